@@ -1,0 +1,36 @@
+"""Indoor positioning from signal strength.
+
+Names are imported on first use, so that `import radiofix` loads no numerical library.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "RadiofixError": "core.errors",
+    "fingerprints": "reads.fingerprints",
+    "Model": "model.model",
+    "fit": "model.fitting",
+    "load": "model.file",
+    "track": "engine.replay",
+    "ELMLocator": "estimators.elm",
+    "KNNLocator": "estimators.knn",
+    "KernelELMLocator": "estimators.kernel_elm",
+    "BPLocator": "estimators.bp",
+    "evaluate": "evaluation.evaluate",
+    "compare": "evaluation.compare",
+    "simulate": "simulation.simulate",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,5 @@
+"""`python -m radiofix`."""
+
+from radiofix.cli.main import main
+
+main()

@@ -1,0 +1,19 @@
+"""Array types, and the splitting of rows into blocks of bounded memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Texts = NDArray[np.str_]
+
+
+def blocks(n_rows: int, row_size: int, budget: int = 1 << 21) -> Iterator[slice]:
+    """Cut `n_rows` into slices of about `budget` elements, at `row_size` elements a row."""
+    step = max(1, budget // max(1, row_size))
+    for first in range(0, n_rows, step):
+        yield slice(first, min(first + step, n_rows))

@@ -1,0 +1,1 @@
+"""Reads over time into tracks, zone events and anchor health."""

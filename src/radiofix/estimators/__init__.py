@@ -1,0 +1,1 @@
+"""scikit-learn wrappers over the locators."""

@@ -1,0 +1,1 @@
+"""Errors on held-out places, comparisons on shared folds, and survey advice."""

@@ -1,0 +1,1 @@
+"""Evidence in; a position, or a log-likelihood over cells, out."""

@@ -1,0 +1,1 @@
+"""A filter, anchors and a locator as one object, with its fitting and its file."""

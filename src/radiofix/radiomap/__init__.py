@@ -1,0 +1,1 @@
+"""Fingerprints at surveyed places into a dense radio map."""

@@ -1,0 +1,1 @@
+"""Files and frames into the read table, and filters that turn reads into fingerprints."""

@@ -1,0 +1,1 @@
+"""The live server: site folder, store, HTTP API and floor plan."""

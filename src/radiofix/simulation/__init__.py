@@ -1,0 +1,1 @@
+"""Simulated rooms, propagation and walks, which yield ordinary reads."""

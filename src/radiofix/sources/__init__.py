@@ -1,0 +1,1 @@
+"""One adapter per device protocol: bytes in, reads out."""

@@ -1,0 +1,34 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("fuzz", deadline=None, max_examples=5000, database=None)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of measured data, which others own and the repository does not hold."""
+    folder = Path(os.environ.get("RADIOFIX_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip("the measured data is not beside this checkout (see RADIOFIX_SHARED)")
+    return folder
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run `radiofix` as a user types it, in the test's own folder."""
+
+    def run(*args, ok=True, **options):
+        command = [sys.executable, "-m", "radiofix", *map(str, args)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert (done.returncode == 0) == ok, done.stderr
+        return done
+
+    return run
