@@ -1,0 +1,129 @@
+"""What the engine is told, and what it answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from radiofix.core.fixes import Fixes
+
+AnchorState = Literal["ok", "silent", "drifted", "never heard"]
+
+
+@dataclass(frozen=True)
+class ReferenceTag:
+    """A tag that is fixed at a known place, so that a change in its reads is a change in the anchor."""
+
+    x: float
+    y: float
+    floor: int = 0
+    building: str = ""
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    """With neither `tags` nor `tag_prefixes`, every tag is followed; otherwise those that match either."""
+
+    step_s: float = 1.0
+    wait_s: float = 0.1  # how long a step stays open for reads on their way
+    tags: frozenset[str] = frozenset()
+    tag_prefixes: tuple[str, ...] = ()  # whatever the case, since an EPC is hexadecimal
+    aliases: Mapping[str, str] = field(default_factory=dict)  # an anchor's name now: its name in the survey
+    reference_tags: Mapping[str, ReferenceTag] = field(default_factory=dict)
+    forget_after_s: float = 3600.0  # a tag that has been lost this long is forgotten
+    max_tags: int = 100_000
+    max_anchors: int = 10_000
+    max_id_length: int = 256
+
+
+@dataclass(frozen=True)
+class Zone:
+    """A named polygon on one floor. With no building named, it is on that floor of each."""
+
+    name: str
+    polygon: tuple[tuple[float, float], ...]
+    floor: int = 0
+    building: str = ""
+
+
+@dataclass(frozen=True)
+class Intake:
+    """What became of a batch of reads."""
+
+    accepted: int
+    rejections: Mapping[str, int]  # a reason in plain words: how many reads
+
+    @property
+    def rejected(self) -> int:
+        return sum(self.rejections.values())
+
+
+@dataclass(frozen=True)
+class ZoneEvent:
+    time_s: float
+    tag: str
+    zone: str
+    kind: Literal["enter", "exit"]
+
+
+@dataclass(frozen=True)
+class AnchorEvent:
+    time_s: float
+    anchor: str
+    kind: Literal["silent", "back", "drifted"]  # "back" ends either of the others
+    message: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """The tags' fixes at one time. A tag's times only rise; it gets one `lost` fix when it falls silent."""
+
+    time_s: float
+    tags: list[str]
+    fixes: Fixes
+    zones: list[str]  # the smallest zone that each tag is in, or ""
+    zone_events: list[ZoneEvent]
+    anchor_events: list[AnchorEvent]
+    forgotten: list[str]  # idle tags that the engine dropped
+
+
+@dataclass(frozen=True)
+class Link:
+    """What one anchor hears of one tag now."""
+
+    anchor: str
+    rssi_dbm: float
+    reads_per_s: float
+    time_s: float  # of the last read
+    known: bool  # whether the model has this anchor
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """What is heard of one tag."""
+
+    tag: str
+    links: list[Link]
+    problem: str  # why it has no fix, or ""
+
+
+@dataclass(frozen=True)
+class HeardTag:
+    """One line of the list of tags that the engine knows."""
+
+    tag: str
+    time_s: float  # of the last read
+    anchors: int  # how many hear it now
+    rssi_dbm: float  # the strongest of those; NaN if none
+    lost: bool
+
+
+@dataclass(frozen=True)
+class AnchorHealth:
+    anchor: str
+    state: AnchorState
+    known: bool  # whether the model has this anchor
+    time_s: float  # of the last read; NaN if none
+    reads: int
+    reads_per_s: float
+    tags: int  # how many it hears now
+    drift_db: float  # the reference tags' level above the radio map's; NaN without
