@@ -1,0 +1,127 @@
+"""Filters: the reads of one anchor in one sample become one level."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from radiofix.core.arrays import Floats, Ints, blocks
+from radiofix.core.errors import InputError
+from radiofix.core.evidence import Evidence
+from radiofix.reads.phase import path_lengths
+
+FILTERS = ("gaussian", "mean", "median", "power", "none")
+
+_NEPERS_PER_DB = math.log(10) / 10
+_BLOCK = 1 << 15  # reads whose temporaries stay in the processor's cache
+
+
+def check_filter(filter: str) -> None:
+    if filter not in FILTERS:
+        raise InputError(f"The filter {filter!r} is not known. Choose from {', '.join(FILTERS)}.")
+
+
+def summarise(
+    sample: Ints,
+    anchor: Ints,
+    rssi_dbm: Floats,
+    *,
+    n_samples: int,
+    anchors: Sequence[str],
+    filter: str,
+    frequency_mhz: Floats | None = None,
+    phase_deg: Floats | None = None,
+) -> Evidence:
+    """Filter reads, in any order, into one row per sample. `sample` and `anchor` are indexes.
+
+    A single row cannot leave several reads as they are, so here "none" takes their mean.
+    """
+    entry, keys = number_entries(sample, anchor, n_samples, len(anchors))
+    count = np.bincount(entry, minlength=len(keys))
+    total, squares = _sums(entry, rssi_dbm, len(keys), squared=True)
+    heard = np.flatnonzero(count)
+    keys, n = keys[heard], count[heard]
+    variance = (squares[heard] - total[heard] ** 2 / n) / np.maximum(n - 1, 1)
+    if filter in ("mean", "none"):
+        level_dbm = total[heard] / n
+    else:
+        level_dbm = levels(entry, rssi_dbm, len(count), filter)[heard]
+    if frequency_mhz is None or phase_deg is None or not np.isfinite(phase_deg).any():
+        path_m: Floats = np.full(len(heard), np.nan, np.float32)
+    else:
+        path_m = path_lengths((np.cumsum(count > 0) - 1)[entry], frequency_mhz, phase_deg, len(heard))
+    return Evidence(
+        anchors=tuple(anchors),
+        start=np.searchsorted(keys, np.arange(n_samples + 1) * len(anchors)),
+        anchor=(keys % max(1, len(anchors))).astype(np.int32),
+        rssi_dbm=level_dbm.astype(np.float32),
+        count=n.astype(np.int32),
+        spread_db=np.sqrt(np.maximum(variance, 0)).astype(np.float32),
+        path_m=path_m,
+    )
+
+
+def number_entries(sample: Ints, anchor: Ints, n_samples: int, n_anchors: int) -> tuple[Ints, Ints]:
+    """Return each read's entry, and each entry's key `sample * n_anchors + anchor`, ascending.
+
+    Where most pairs are heard, every pair gets an entry, which saves a sort; some then have no read.
+    """
+    key = np.multiply(sample, n_anchors, dtype=np.int64)
+    key += anchor
+    if n_samples * n_anchors <= 2 * len(key):
+        return key, np.arange(n_samples * n_anchors)
+    keys, entry = np.unique(key, return_inverse=True)
+    return entry, keys
+
+
+def levels(entry: Ints, rssi_dbm: Floats, n_entries: int, filter: str) -> Floats:
+    """Return each entry's filtered level in float64 dBm; NaN where it has no read."""
+    check_filter(filter)
+    if filter == "gaussian":
+        from radiofix.reads.gaussian import gaussian_levels  # importing numba takes a while
+
+        return gaussian_levels(entry, rssi_dbm, n_entries)
+    if filter == "median":
+        medians = pl.DataFrame({"entry": entry, "dbm": rssi_dbm}).group_by("entry").median()
+        level_dbm = np.full(n_entries, np.nan)
+        level_dbm[medians["entry"].to_numpy()] = medians["dbm"].to_numpy()
+        return level_dbm
+    total, _ = _sums(entry, rssi_dbm, n_entries, milliwatts=filter == "power")
+    with np.errstate(invalid="ignore"):
+        mean: Floats = total / np.bincount(entry, minlength=n_entries)
+    return np.log(mean) / _NEPERS_PER_DB if filter == "power" else mean
+
+
+def _sums(
+    entry: Ints, rssi_dbm: Floats, n_entries: int, *, milliwatts: bool = False, squared: bool = False
+) -> tuple[Floats, Floats]:
+    total, squares = np.zeros(n_entries), np.zeros(n_entries)
+    for block in blocks(len(entry), 1, _BLOCK):
+        values = rssi_dbm[block].astype(np.float64, copy=False)
+        np.add.at(total, entry[block], np.exp(values * _NEPERS_PER_DB) if milliwatts else values)
+        if squared:
+            np.add.at(squares, entry[block], values * values)
+    return total, squares
+
+
+def rounds(sample: Ints, anchor: Ints, n_samples: int, n_anchors: int) -> tuple[Ints, Ints, Ints]:
+    """Deal reads into rounds of one read per anchor. Return each round's sample, and (round, read) pairs.
+
+    A sample has as many rounds as its busiest anchor has reads. An anchor with fewer holds each read
+    for several rounds, so that it does not seem to fall silent.
+    """
+    entry, keys = number_entries(sample, anchor, n_samples, n_anchors)
+    count = np.bincount(entry, minlength=len(keys))
+    owner, count = keys[count > 0] // max(1, n_anchors), count[count > 0]
+    n_rounds = np.ones(n_samples, np.int64)
+    np.maximum.at(n_rounds, owner, count)
+    length = n_rounds[owner]
+    pair = np.repeat(np.arange(len(count)), length)
+    turn = np.arange(len(pair)) - _starts(length)[pair]
+    read = np.argsort(entry, kind="stable")[_starts(count)[pair] + turn * count[pair] // length[pair]]
+    return np.repeat(np.arange(n_samples), n_rounds), _starts(n_rounds)[owner[pair]] + turn, read
+
+
+def _starts(lengths: Ints) -> Ints:
+    return np.cumsum(lengths) - lengths

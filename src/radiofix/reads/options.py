@@ -1,0 +1,83 @@
+"""What the user may say about how files are to be read. No numerical library is imported here."""
+
+import math
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self, TypeAlias
+
+from radiofix.core.errors import InputError
+
+Source: TypeAlias = Any
+"""A path to a file or folder, a polars or pandas frame, or a sequence of those."""
+
+METRES_PER = {"m": 1.0, "cm": 0.01, "ft": 0.3048}
+RSSI_SCALES = ("dbm", "negated", "cc2530-lqi")
+PLACE_ROLES = ("x", "y", "floor", "building", "zone")
+ROLES = (
+    *("sample", "anchor", "rssi", "reader", "tag", "time", "frequency", "phase"),
+    *PLACE_ROLES,
+    *("z", "file", "ignore"),
+)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The reading options of the command line. Each is "not given" by default."""
+
+    tag: tuple[str, ...] = ()  # keep only these tags' reads
+    unit: str | None = None  # of coordinates
+    sheet: str | None = None
+    column: Mapping[str, str] = field(default_factory=dict)  # role: column name, or "" for no column
+    not_heard: float | None = None  # as written in the file
+    rssi_scale: str | None = None
+    places: Source = None
+    window: float | None = None  # seconds
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tag", _texts(self.tag))
+        object.__setattr__(self, "column", _columns(self.column))
+        object.__setattr__(self, "not_heard", _number("--not-heard", self.not_heard))
+        object.__setattr__(self, "window", _number("--window", self.window))
+        for option, value, known in (
+            ("--unit", self.unit, tuple(METRES_PER)),
+            ("--rssi-scale", self.rssi_scale, RSSI_SCALES),
+        ):
+            if value is not None and value not in known:
+                raise InputError(f"{option} {value} is not known. Choose from {', '.join(known)}.")
+        if self.window is not None and not 0.001 <= self.window < math.inf:
+            raise InputError(f"--window {self.window:g} cannot be used. Give 0.001 seconds or more.")
+
+    @classmethod
+    def of(cls, **keywords: Any) -> Self:
+        """Take the Python API's keywords. `tag` is an id or several; `column` a dict, or ROLE=NAME texts."""
+        known = [f.name for f in fields(cls)]
+        if unknown := sorted(keywords.keys() - set(known)):
+            raise InputError(f"There is no option {unknown[0]!r}. Reading options are {', '.join(known)}.")
+        return cls(**keywords)
+
+
+def _texts(given: Any) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return tuple(map(str, given)) if several else (str(given),)
+
+
+def _number(option: str, given: Any) -> float | None:
+    try:
+        return None if given is None else float(given)
+    except (TypeError, ValueError):
+        raise InputError(f"{option} {given} is not a number. Give one such as 2 or -92.") from None
+
+
+def _columns(given: Any) -> dict[str, str]:
+    pairs = [f"{role}={name or ''}" for role, name in given.items()] if isinstance(given, Mapping) else given
+    columns: dict[str, str] = {}
+    for pair in _texts(pairs):
+        role, equals, name = (part.strip() for part in pair.partition("="))
+        role = {"antenna": "anchor"}.get(role.lower(), role.lower())
+        if not equals or role not in ROLES:
+            raise InputError(f"--column {pair}: write ROLE=NAME, where ROLE is one of {', '.join(ROLES)}.")
+        columns[role] = f"{columns[role]},{name}" if role == "ignore" and role in columns else name
+    return columns
