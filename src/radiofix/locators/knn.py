@@ -1,0 +1,116 @@
+"""Nearest neighbours in signal space."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from radiofix.core.arrays import Floats, Ints, blocks
+from radiofix.core.evidence import Evidence
+from radiofix.locators.knn_index import Leaves, build_leaves
+from radiofix.locators.levels import Levels, as_evidence, take
+from radiofix.locators.settings import check_choice, check_count, check_number, check_unheard
+
+MAX_NEIGHBORS = 10_000
+
+
+@dataclass(frozen=True)
+class KNNSettings:
+    """The parameters of `KNNLocator`, which describes them."""
+
+    n_neighbors: int = 3
+    p: float = 2
+    metric: str = "minkowski"
+    weights: str = "uniform"
+    unheard_dbm: float = -105.0
+
+    def __post_init__(self) -> None:
+        check_count("n_neighbors", self.n_neighbors, 1, MAX_NEIGHBORS)
+        if self.p != math.inf:  # past 100, the p-th power of a gap in dB can overflow
+            check_number("p", self.p, 0.1, 100)
+        check_choice("metric", self.metric, "minkowski", "sorensen")
+        check_choice("weights", self.weights, "uniform", "distance")
+        check_unheard(self.unheard_dbm)
+
+
+@dataclass(frozen=True)
+class KNN:
+    """The survey's samples and their targets."""
+
+    survey: Evidence
+    targets: Floats  # (n_samples, n_targets) float64
+    n_neighbors: int
+    metric: str  # minkowski, chebyshev or sorensen
+    p: float  # of the Minkowski metric
+    weights: str
+    unheard_dbm: float
+
+    def predict(self, evidence: Levels) -> Floats:
+        """Return (n_samples, n_targets): the weighted mean of the neighbours' targets."""
+        predicted = np.empty((len(evidence), self.targets.shape[1]))
+        for rows in blocks(len(evidence), self.n_neighbors * self.targets.shape[1]):
+            distance, found = self.neighbours(take(evidence, rows))
+            weight = np.ones_like(distance)
+            if self.weights == "distance":  # 1 / d, scaled so that exact matches share all the weight
+                np.divide(distance[:, :1], distance, out=weight, where=distance > 0)
+            weight /= weight.sum(axis=1, keepdims=True)
+            predicted[rows] = np.einsum("nk,nkt->nt", weight, self.targets[found])
+        return predicted
+
+    def neighbours(self, evidence: Levels) -> tuple[Floats, Ints]:
+        """Return distances and survey rows, (n_samples, n_neighbors), the nearest first.
+
+        Of equally near samples, the earliest in the survey comes first.
+        """
+        from radiofix.locators.knn_search import search
+
+        queries = as_evidence(evidence)
+        above_db = self._above(queries)
+        p = {"minkowski": self.p, "chebyshev": math.inf, "sorensen": 1.0}[self.metric]
+        shape = (len(queries), self.n_neighbors)
+        scores = np.full(shape, np.inf, np.float32 if p in (1, 2, math.inf) else np.float64)
+        found = np.full(shape, len(self.survey) - 1, np.int64)
+        search(
+            *self.index,
+            queries.start,
+            queries.anchor,
+            above_db,
+            self._mass(queries, above_db),
+            p,
+            found,
+            scores,
+        )
+        return scores.astype(np.float64) ** (1 if p == math.inf else 1 / p), found
+
+    @cached_property
+    def index(self) -> tuple[Leaves, Floats]:
+        """The leaves, and the mass of each seat followed by the greatest of its leaf."""
+        above_db = self._above(self.survey)
+        leaves = build_leaves(self.survey, above_db)
+        mass = self._mass(self.survey, above_db)[leaves.sample]
+        return leaves, np.column_stack([mass, mass.max(axis=1)])
+
+    def _above(self, evidence: Evidence) -> Floats:
+        above_db = evidence.rssi_dbm.astype(np.float32) - np.float32(self.unheard_dbm)
+        return np.maximum(above_db, 0) if self.metric == "sorensen" else above_db
+
+    def _mass(self, evidence: Evidence, above_db: Floats) -> Floats:
+        """Each sample's part of what a distance is divided by: Sørensen's is Σ|u − v| / (Σu + Σv)."""
+        if self.metric != "sorensen":
+            return np.full(len(evidence), 0.5, np.float32)
+        return np.maximum(np.bincount(evidence.sample, above_db, len(evidence)), 1e-20).astype(np.float32)
+
+
+def fit_knn(evidence: Levels, targets: Floats, settings: KNNSettings, *, groups: Ints | None = None) -> KNN:
+    """Keep the survey. A survey of fewer samples than `n_neighbors` uses them all; `groups` is not needed."""
+    chebyshev = settings.metric == "minkowski" and settings.p == math.inf
+    return KNN(
+        survey=as_evidence(evidence),
+        targets=np.array(targets, np.float64),
+        n_neighbors=min(int(settings.n_neighbors), len(evidence)),
+        metric="chebyshev" if chebyshev else settings.metric,
+        p=float(settings.p) if settings.p < math.inf else 0.0,
+        weights=settings.weights,
+        unheard_dbm=float(settings.unheard_dbm),
+    )
