@@ -99,7 +99,9 @@ def measure(reads: pl.DataFrame, passes: int = 1) -> dict[str, float]:
 
 def main() -> None:
     for site in SITES:
-        found = measure(site_reads(shared_folder() / "data" / site), passes=2 if site.startswith("rfid") else 1)
+        found = measure(
+            site_reads(shared_folder() / "data" / site), passes=2 if site.startswith("rfid") else 1
+        )
         print(site, *(f"  {name} = {value:.3g}" for name, value in found.items()), sep="\n")
 
 

@@ -28,7 +28,8 @@ class Segments:
         ray = (targets_m - source_m)[:, None]
         # An end that lies on the ray counts for one side only, so a joint of two walls is crossed once.
         ends_apart = (_cross(ray, start) > 0) != (_cross(ray, end) > 0)
-        return ends_apart & (_cross(end - start, -start) * _cross(end - start, ray - start) < 0)
+        sides_apart = _cross(end - start, -start) * _cross(end - start, ray - start) < 0
+        return np.asarray(ends_apart & sides_apart)
 
 
 def _cross(a: Floats, b: Floats) -> Floats:
