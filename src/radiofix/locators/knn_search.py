@@ -1,12 +1,10 @@
 """The compiled search over the leaves of `knn_index`. Importing this module loads numba."""
 
 import numpy as np
-from numba import njit
 
 from radiofix.core.arrays import Floats, Ints
+from radiofix.core.compiled import compiled
 from radiofix.locators.knn_index import Leaves
-
-compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @compiled

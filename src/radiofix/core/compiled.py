@@ -1,0 +1,16 @@
+"""Compiled loops. Importing this module loads numba, so import its users only where they are needed."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile on first call, to run without the GIL and to divide as numpy does."""
+    try:
+        return cast(_Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    except RuntimeError:  # numba can write its cache neither beside the source nor in the home folder
+        return cast(_Function, numba.njit(function, nogil=True, error_model="numpy"))
