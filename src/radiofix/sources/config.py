@@ -1,9 +1,10 @@
 """The `[[source]]` tables of a site's settings."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from radiofix.reads.options import ReadOptions
 from radiofix.sources.broker import Broker
 from radiofix.sources.mapping import PRESETS, Preset, Role, Topic
 from radiofix.sources.settings import Endpoint, ExistingPath, Login, Settings
@@ -125,6 +126,12 @@ class ReplaySource(Source):
     path: ExistingPath
     speed: float = Field(1.0, gt=0)
     loop: bool = False
+    options: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _options_are_known(self) -> Self:
+        ReadOptions.of(**self.options)
+        return self
 
 
 SourceConfig = Annotated[

@@ -2,12 +2,52 @@
 
 from collections.abc import Callable
 
+from radiofix.sources.collector import Collector
 from radiofix.sources.config import MappedSource
+from radiofix.sources.impinj_events import parse_impinj
+from radiofix.sources.mapped import MappedParser
+from radiofix.sources.speedway import parse_speedway
 from radiofix.sources.state import Decoded
+from radiofix.sources.values import MalformedError, decode_text
 
 MAX_MESSAGE_BYTES = 4 << 20
 
+# A parser takes the text; the parts of a read that the topic or the settings give; a name for a reader that
+# has no other; and where to put the reads.
+_Parser = Callable[[str, dict[str, str], str, Collector], None]
+_FIXED_LAYOUTS: dict[str | None, _Parser] = {"impinj": parse_impinj, "speedway-connect": parse_speedway}
+
+
+class MessageParser:
+    """Parses the messages of one source."""
+
+    def __init__(self, config: MappedSource) -> None:
+        self.topic = config.template
+        self._name = config.name
+        self._parse = _FIXED_LAYOUTS.get(config.preset) or MappedParser(config)
+        self._fixed = config.model_dump(include={"reader", "anchor"}, exclude_none=True)
+
+    def parse(self, body: bytes, topic: str, out: Collector) -> None:
+        try:
+            if (parts := self.topic.parts(topic)) is None:
+                raise MalformedError(f"its path is not of the form {self.topic.template}")
+            if len(body) > MAX_MESSAGE_BYTES:
+                raise MalformedError(f"it is larger than {MAX_MESSAGE_BYTES >> 20} MiB")
+            self._parse(decode_text(body), self._fixed | parts, topic or self._name, out)
+        except MalformedError as error:
+            out.skip("a message", error)
+
 
 def decoder_for(config: MappedSource) -> Callable[[bytes, str, str], Decoded]:
-    """A function of a body, its topic or path, and its content type. It raises nothing."""
-    raise NotImplementedError
+    """A function of a body, its topic or path, and its content type. It raises nothing.
+
+    The content type is not relied on, since small devices label their bodies carelessly.
+    """
+    parser = MessageParser(config)
+
+    def decode(body: bytes, topic: str, content_type: str = "") -> Decoded:
+        out = Collector()
+        parser.parse(body, topic.strip("/"), out)
+        return out.take()
+
+    return decode

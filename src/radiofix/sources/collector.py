@@ -1,0 +1,52 @@
+"""Gathering single reads into batches."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from radiofix.reads.batch import ReadBatch
+from radiofix.sources.names import tag_id
+from radiofix.sources.state import Decoded
+from radiofix.sources.values import MalformedError
+
+Item = TypeVar("Item")
+
+
+class Collector:
+    """Takes what a parser finds, read by read, and counts what it had to skip."""
+
+    def __init__(self) -> None:
+        self._rows: list[tuple[str, str, float, float, float, float]] = []
+        self._malformed = 0
+        self._error: str | None = None
+
+    def add(
+        self,
+        tag: str,
+        anchor: str,
+        rssi_dbm: float,
+        time_s: float = math.nan,
+        frequency_mhz: float = math.nan,
+        phase_deg: float = math.nan,
+    ) -> None:
+        """Add a read, with its tag spelt as it would be when read from a file."""
+        self._rows.append((tag_id(tag), anchor, rssi_dbm, time_s, frequency_mhz, phase_deg))
+
+    def skip(self, what: str, why: object) -> None:
+        self._malformed += 1
+        self._error = f"skipped {what}: {why}"
+
+    def each(self, items: Iterable[Item], parse: Callable[[Item], None], what: str) -> None:
+        """Parse every item, so that a malformed one does not stop the others."""
+        for item in items:
+            try:
+                parse(item)
+            except MalformedError as error:
+                self.skip(what, error)
+
+    def take(self) -> Decoded:
+        """Everything since the last call."""
+        columns = [list(column) for column in zip(*self._rows, strict=True)] or [[], [], []]
+        decoded = Decoded(ReadBatch.of(*columns), self._malformed, self._error)
+        self._rows, self._malformed, self._error = [], 0, None
+        return decoded

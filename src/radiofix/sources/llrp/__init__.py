@@ -1,0 +1,1 @@
+"""LLRP, the protocol of UHF RFID readers, on llrpkit's codec."""

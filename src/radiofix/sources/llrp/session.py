@@ -1,0 +1,126 @@
+"""An LLRP session from first to last: set the reader up, follow its reports, and turn its radio off."""
+
+import asyncio
+import contextlib
+
+from llrpkit import LLRP_PORT, LLRP_TLS_PORT
+from llrpkit.protocol import enums, impinj, messages, params
+
+from radiofix.sources.config import LlrpSource
+from radiofix.sources.link import Link, SourceError
+from radiofix.sources.llrp.connection import Connection
+from radiofix.sources.llrp.inventory import Inventory, plan_inventory
+from radiofix.sources.llrp.reports import ReportParser
+from radiofix.sources.values import MalformedError
+
+_CONNECT_S = 10.0
+_FAREWELL_S = 1.0
+_MISSED_KEEPALIVES = 3
+_ALL = 0  # as the id of an antenna, a port or a spec
+_EVENTS = (
+    enums.NotificationEventType.ROSpec_Event,
+    enums.NotificationEventType.Reader_Exception_Event,
+    enums.NotificationEventType.Antenna_Event,
+)
+
+
+async def follow_llrp(config: LlrpSource, link: Link) -> None:
+    """Run an inventory until the connection fails."""
+    port = config.port or (LLRP_TLS_PORT if config.tls else LLRP_PORT)
+    try:
+        async with asyncio.timeout(_CONNECT_S):
+            incoming, outgoing = await asyncio.open_connection(config.host, port, ssl=config.tls_context())
+    except TimeoutError:
+        raise SourceError(f"{config.host} does not answer on port {port}") from None
+    connection = Connection(incoming, outgoing)
+    # Two readers behind one address differ only in their ports.
+    reader = config.reader or (config.host if port in (LLRP_PORT, LLRP_TLS_PORT) else f"{config.host}:{port}")
+    try:
+        await _be_accepted(connection)
+        inventory = await _start(connection, config)
+        link.connected(inventory.radio_settings)
+        connection.silence_s = _MISSED_KEEPALIVES * config.keepalive_s
+        await _listen(connection, ReportParser(reader, inventory.channels_khz, link), link)
+    except asyncio.CancelledError:
+        with contextlib.suppress(SourceError, OSError):  # TimeoutError is one
+            async with asyncio.timeout(_FAREWELL_S):
+                await connection.ask(messages.DELETE_ROSPEC(ro_spec_id=_ALL))
+                await connection.ask(messages.CLOSE_CONNECTION())
+        raise
+    finally:
+        outgoing.transport.abort()
+
+
+async def _be_accepted(connection: Connection) -> None:
+    with contextlib.suppress(MalformedError):
+        greeting = await connection.receive()
+        if isinstance(greeting, messages.READER_EVENT_NOTIFICATION):
+            attempt = greeting.reader_event_notification_data.connection_attempt_event
+            if attempt and attempt.status == enums.ConnectionAttemptStatusType.Success:
+                return
+    raise SourceError(
+        "the reader refused the connection. It takes one at a time: close any other program on it"
+    )
+
+
+async def _start(connection: Connection, config: LlrpSource) -> Inventory:
+    requested = enums.GetReaderConfigRequestedData.AntennaConfiguration
+    inventory = plan_inventory(
+        config,
+        await connection.ask(
+            messages.GET_READER_CAPABILITIES(requested_data=enums.GetReaderCapabilitiesRequestedData.All)
+        ),
+        await connection.ask(
+            messages.GET_READER_CONFIG(
+                antenna_id=_ALL, requested_data=requested, gpi_port_num=_ALL, gpo_port_num=_ALL
+            )
+        ),
+    )
+    if inventory.is_impinj:
+        await connection.ask(impinj.IMPINJ_ENABLE_EXTENSIONS())
+    await connection.ask(messages.DELETE_ROSPEC(ro_spec_id=_ALL))
+    # An access spec that another program left behind would write to the tags that our inventory finds.
+    await connection.ask(messages.DELETE_ACCESSSPEC(access_spec_id=_ALL))
+    connection.send(messages.ENABLE_EVENTS_AND_REPORTS())  # the reader may be set to hold them until asked
+    await connection.ask(_reporting(config.keepalive_s))
+    await connection.ask(messages.ADD_ROSPEC(ro_spec=inventory.rospec))
+    await connection.ask(messages.ENABLE_ROSPEC(ro_spec_id=inventory.rospec.ro_spec_id))
+    await connection.ask(messages.START_ROSPEC(ro_spec_id=inventory.rospec.ro_spec_id))
+    return inventory
+
+
+def _reporting(keepalive_s: float) -> messages.SET_READER_CONFIG:
+    events = [params.EventNotificationState(event_type=event, notification_state=True) for event in _EVENTS]
+    return messages.SET_READER_CONFIG(
+        reset_to_factory_default=False,
+        reader_event_notification_spec=params.ReaderEventNotificationSpec(event_notification_states=events),
+        keepalive_spec=params.KeepaliveSpec(
+            keepalive_trigger_type=enums.KeepaliveTriggerType.Periodic,
+            periodic_trigger_value=round(keepalive_s * 1000),
+        ),
+    )
+
+
+async def _listen(connection: Connection, reports: ReportParser, link: Link) -> None:
+    while True:
+        try:
+            message = await connection.receive()
+        except MalformedError as error:
+            link.skip("a message", error)
+            reports.forget()
+            continue
+        if isinstance(message, messages.RO_ACCESS_REPORT):
+            link.each(message.tag_report_datas, reports.add, "a tag report")
+        elif isinstance(message, messages.READER_EVENT_NOTIFICATION):
+            _heed(message.reader_event_notification_data, link)
+
+
+def _heed(event: params.ReaderEventNotificationData, link: Link) -> None:
+    if event.ro_spec_event and event.ro_spec_event.event_type == enums.ROSpecEventType.End_Of_ROSpec:
+        raise SourceError("the reader stopped its inventory")
+    if event.antenna_event and event.antenna_event.event_type == enums.AntennaEventType.Antenna_Disconnected:
+        link.report(f"antenna {event.antenna_event.antenna_id} is disconnected")
+    if event.reader_exception_event:
+        link.report(f"the reader says: {event.reader_exception_event.message}")
+    if event.report_buffer_overflow_error_event:
+        link.report("the reader's buffer overflowed, and some reads were lost")
