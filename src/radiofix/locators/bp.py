@@ -4,24 +4,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radiofix.core.arrays import Floats, Ints
+from radiofix.core.arrays import Floats, Ints, blocks
 from radiofix.locators.bp_search import search_weights
-from radiofix.locators.levels import Levels, n_anchors, spread_rows, standard_scaling, take, unheard_level
+from radiofix.locators.holdout import place_numbers
+from radiofix.locators.levels import (
+    Levels,
+    above,
+    centre_and_spread,
+    is_sparse,
+    sparse_above,
+    spread_rows,
+    take,
+    unheard_level,
+)
 from radiofix.locators.perceptron import HiddenLayer, Perceptron
 from radiofix.locators.settings import check_choice, check_count, check_number, check_seed, check_unheard
-from radiofix.radiomap.network import Network
+from radiofix.radiomap.network import Inputs, Network
 
 # The search judges its thousands of candidates on this many samples.
 _SEARCH_SAMPLES = 500
-ALPHA = 0.3
+# Errors past this share of half the site's width cost their length, which is what a fix is judged by.
+_KNEE = 0.1
 
 
 @dataclass(frozen=True)
 class BPSettings:
-    """The parameters of `BPLocator`, which describes them. None is chosen from the survey."""
+    """The parameters of `BPLocator`, which describes them."""
 
     n_hidden: int = 28
-    alpha: float | None = None
+    alpha: float = 0.04
     max_iter: int = 300
     search: str | None = None
     population: int = 50
@@ -36,41 +47,55 @@ class BPSettings:
         check_count("population", self.population, 2, 1_000)
         check_count("generations", self.generations, 1, 100_000)
         check_seed(self.random_state)
-        if self.alpha is not None:
-            check_number("alpha", self.alpha, 0)
+        check_number("alpha", self.alpha, 0)
         if self.unheard_dbm is not None:
             check_unheard(self.unheard_dbm)
 
 
 @dataclass(frozen=True)
 class BP(Perceptron):
-    alpha: float  # the weight decay that was given or chosen
+    steps: int  # of training
 
 
 def fit_bp(evidence: Levels, targets: Floats, settings: BPSettings, *, groups: Ints | None = None) -> BP:
-    """Fit (n_samples, n_targets) `targets`. `groups` numbers the samples that are held out together."""
-    unheard_dbm = unheard_level(evidence) if settings.unheard_dbm is None else float(settings.unheard_dbm)
-    scaling = standard_scaling(evidence, unheard_dbm)
-    inputs = scaling.apply(evidence).astype(np.float32)
+    """Fit (n_samples, n_targets) `targets`. `groups` numbers the place of each sample."""
+    unheard_dbm = unheard_level(evidence, settings.unheard_dbm)
+    inputs, origin_db, unit_db = _scaled_inputs(evidence, unheard_dbm)
     centre, unit = targets.mean(axis=0), np.ptp(targets, axis=0) / 2
     unit[unit == 0] = 1
-    scaled = (targets - centre) / unit
-    network = Network(n_anchors(evidence), settings.n_hidden, targets.shape[1])
-    if settings.search is None:
-        start = network.random_weights(settings.random_state)
-    else:
-        rows = spread_rows(len(targets), _SEARCH_SAMPLES)
-        some_inputs, some_targets = inputs[rows], scaled[rows]
-        start = search_weights(
-            settings.search,
-            lambda weights: float(np.square(network.outputs(weights, some_inputs) - some_targets).mean()),
-            network.starting_bounds(),
-            settings.population,
-            settings.generations,
-            settings.random_state,
-        )
-    alpha = ALPHA if settings.alpha is None else float(settings.alpha)
-    weights = network.train(start, inputs, scaled, alpha / len(np.unique(targets, axis=0)), settings.max_iter)
+    scaled = ((targets - centre) / unit).astype(np.float32)
+    network = Network(len(origin_db), settings.n_hidden, targets.shape[1], _KNEE)
+    # Samples at one place are near copies, so it is the places that outweigh the decay.
+    decay = settings.alpha / (int(place_numbers(targets, groups).max()) + 1)
+    start = _starting_weights(network, inputs, scaled, settings)
+    weights, steps = network.train(start, inputs, scaled, decay, settings.max_iter)
     in_weights, in_biases, out_weights, out_biases = network.layers(weights)
-    hidden = HiddenLayer.behind(scaling, in_weights, in_biases, "tanh")
-    return BP(hidden, out_weights * unit, centre + out_biases * unit, alpha)
+    per_db = in_weights / unit_db
+    hidden = HiddenLayer(unheard_dbm, per_db, in_biases - origin_db @ per_db, "tanh")
+    return BP(hidden, out_weights * unit, centre + out_biases * unit, steps)
+
+
+def _scaled_inputs(levels: Levels, unheard_dbm: float) -> tuple[Inputs, Floats, float]:
+    """Return (dB above the unheard level − origin) / unit, then that origin and unit."""
+    origin_db, unit_db = centre_and_spread(levels, unheard_dbm)
+    if is_sparse(levels):  # their mean is near 0 already, and taking it off would fill them in
+        return sparse_above(levels, unheard_dbm, np.float32) / np.float32(unit_db), 0 * origin_db, unit_db
+    inputs = np.empty((len(levels), len(origin_db)), np.float32)
+    for rows in blocks(*inputs.shape):
+        inputs[rows] = (above(take(levels, rows), unheard_dbm) - origin_db) / unit_db
+    return inputs, origin_db, unit_db
+
+
+def _starting_weights(network: Network, inputs: Inputs, targets: Floats, settings: BPSettings) -> Floats:
+    if settings.search is None:
+        return network.random_weights(settings.random_state)
+    rows = spread_rows(len(targets), _SEARCH_SAMPLES)
+    inputs, targets = inputs[rows], targets[rows]
+    return search_weights(
+        settings.search,
+        lambda weights: float(np.square(network.outputs(weights, inputs) - targets).sum()),
+        network.starting_bounds(),
+        settings.population,
+        settings.generations,
+        settings.random_state,
+    )

@@ -1,22 +1,20 @@
 """The extreme learning machine: a random hidden layer, and output weights by least squares."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
-from radiofix.core.arrays import Floats, Ints
-from radiofix.locators.elm_solvers import Moments, Triangle
+from radiofix.core.arrays import Floats, Ints, blocks
+from radiofix.locators.elm_nodes import contrast_nodes, uniform_nodes
+from radiofix.locators.elm_solvers import FLOAT32_FLOOR, Moments, Triangle
 from radiofix.locators.holdout import held_out_rows
-from radiofix.locators.levels import (
-    Levels,
-    minmax_scaling,
-    n_anchors,
-    spread_rows,
-    standard_scaling,
-    take,
-    unheard_level,
-)
+from radiofix.locators.levels import Levels, n_anchors, spread_rows, take, unheard_level
+from radiofix.locators.parallel import share_rows
 from radiofix.locators.perceptron import HiddenLayer, Perceptron
 from radiofix.locators.settings import check_choice, check_count, check_number, check_seed, check_unheard
 
@@ -25,14 +23,14 @@ MAX_HIDDEN = 10_000
 SMALL_SURVEY = 5_000
 # The ridge terms to choose among, as shares of the summed variance of the hidden responses.
 _RIDGE_SHARES = np.logspace(-7, 0, 22)
-WEIGHT = 3.0
-BIAS = 2.0
+_SUMMED_AT_ONCE = 1 << 21  # hidden responses
 
 
 class _Activation(NamedTuple):
     """G(z) = base + gain · function(slope · z)."""
 
     function: str
+    rise: float  # of z across a contrast node; tuned on the measured sites
     slope: float = 1.0
     base: float = 0.0
     gain: float = 1.0
@@ -40,9 +38,9 @@ class _Activation(NamedTuple):
 
 # 1 / (1 + exp(−z)) = ½ + ½ tanh(z / 2), which is one pass over memory instead of four.
 _ACTIVATIONS = {
-    "sigmoid": _Activation("tanh", 0.5, 0.5, 0.5),
-    "sine": _Activation("sine"),
-    "hardlim": _Activation("step"),
+    "sigmoid": _Activation("tanh", rise=12.0, slope=0.5, base=0.5, gain=0.5),
+    "sine": _Activation("sine", rise=3.0),
+    "hardlim": _Activation("step", rise=1.0),
 }
 
 
@@ -53,13 +51,13 @@ class ELMSettings:
     n_hidden: int | None = None
     activation: str = "sigmoid"
     alpha: float | None = None
-    scaling: str = "standard"
+    nodes: str = "contrast"
     unheard_dbm: float | None = None
     random_state: int = 0
 
     def __post_init__(self) -> None:
         check_choice("activation", self.activation, *_ACTIVATIONS)
-        check_choice("scaling", self.scaling, "standard", "minmax")
+        check_choice("nodes", self.nodes, "contrast", "uniform")
         check_seed(self.random_state)
         if self.n_hidden is not None:
             check_count("n_hidden", self.n_hidden, 1, MAX_HIDDEN)
@@ -76,22 +74,43 @@ class ELM(Perceptron):
 
 def fit_elm(evidence: Levels, targets: Floats, settings: ELMSettings, *, groups: Ints | None = None) -> ELM:
     """Fit (n_samples, n_targets) `targets`. `groups` numbers the samples that are held out together."""
-    return ELMTrainer(evidence, targets, settings, groups).solve()
+    return ELMTrainer(evidence, targets, settings, groups).elm
 
 
 class ELMTrainer:
     """An ELM whose hidden layer and ridge term are set by a first survey, and that can take more samples."""
 
+    elm: ELM
+
     def __init__(self, levels: Levels, targets: Floats, settings: ELMSettings, groups: Ints | None) -> None:
         self._activation = _ACTIVATIONS[settings.activation]
-        self._hidden = _draw_hidden_layer(levels, settings)
+        hidden = _draw_hidden_layer(levels, settings)
         # The sums are taken about these, so that few digits are lost when they are centred.
         self._usual_target = targets.mean(axis=0, dtype=np.float64)
-        self._usual_response = self._hidden.respond(take(levels, spread_rows(len(levels), 256))).mean(axis=0)
+        usual_response = hidden.respond(take(levels, spread_rows(len(levels), 64))).mean(axis=0)
+        self._usual_response = usual_response.astype(np.float32)
+        if len(levels) > SMALL_SURVEY and settings.alpha != 0:
+            with suppress(np.linalg.LinAlgError):
+                self._start(hidden.astype(np.float32), levels, targets, settings, groups)
+                self._solve(FLOAT32_FLOOR)
+                return
+        self._start(hidden, levels, targets, settings, groups)
+        self._solve()
+
+    def add(self, levels: Levels, targets: Floats) -> None:
+        """Take more samples, as if they had been in the first survey with this hidden layer and ridge."""
+        self._hidden = self._hidden.astype(np.float64)  # these rows cannot be summed again if float32 fails
+        self._add_to(self._sums, levels, targets)
+        self._solve()
+
+    def _start(
+        self, hidden: HiddenLayer, levels: Levels, targets: Floats, settings: ELMSettings, groups: Ints | None
+    ) -> None:
+        self._hidden = hidden
         self._sums: Moments | Triangle
         if settings.alpha == 0:
-            self._alpha, self._sums = 0.0, Triangle.empty(len(self._hidden.biases), targets.shape[1])
-            self.add(levels, targets)
+            self._alpha, self._sums = 0.0, Triangle.empty(len(hidden.biases), targets.shape[1])
+            self._add_to(self._sums, levels, targets)
             return
         self._sums = self._moments(levels, targets)
         if settings.alpha is None:
@@ -100,47 +119,52 @@ class ELMTrainer:
         else:
             self._alpha = float(settings.alpha)
 
-    def add(self, levels: Levels, targets: Floats) -> None:
-        self._add_to(self._sums, levels, targets)
-
-    def solve(self) -> ELM:
-        _, _, base, gain = self._activation
+    def _solve(self, floor: float = 0.0) -> None:
+        base, gain = self._activation.base, self._activation.gain
+        usual_response = self._usual_response.astype(np.float64)
         if isinstance(self._sums, Triangle):
-            weights, offset = self._sums.solve(base + gain * self._usual_response, gain)
+            weights, offset = self._sums.solve(base + gain * usual_response, gain)
         else:
-            weights, offset = self._sums.solve(self._alpha / gain**2)
-        offset += self._usual_target - self._usual_response @ weights
-        return ELM(self._hidden, weights.astype(self._hidden.weights.dtype), offset, self._alpha)
+            weights, offset = self._sums.solve(self._alpha / gain**2, floor)
+        offset += self._usual_target - usual_response @ weights
+        self.elm = ELM(self._hidden, weights.astype(self._hidden.weights.dtype), offset, self._alpha)
 
     def _add_to(self, sums: Moments | Triangle, levels: Levels, targets: Floats) -> None:
-        for rows, response in self._hidden.responses(levels):
+        for rows in blocks(len(levels), max(self._hidden.weights.shape), _SUMMED_AT_ONCE):
+            response = self._hidden.respond(take(levels, rows))
             response -= self._usual_response
             sums.add(response, targets[rows] - self._usual_target)
 
     def _moments(self, levels: Levels, targets: Floats) -> Moments:
-        moments = Moments.empty(len(self._hidden.biases), targets.shape[1])
-        self._add_to(moments, levels, targets)
-        return moments
+        n_hidden = len(self._hidden.biases)
+
+        def sum_up(rows: slice) -> Moments:
+            moments = Moments.empty(n_hidden, targets.shape[1])
+            self._add_to(moments, take(levels, rows), targets[rows])
+            return moments
+
+        return reduce(add, share_rows(sum_up, len(levels), self._hidden.row_cost + n_hidden**2 // 2))
 
     def _best_ridge(self, whole: Moments, levels: Levels, targets: Floats, folds: list[Ints]) -> float:
         ridges = _RIDGE_SHARES * max(float(np.trace(whole.gram)), 1e-6)
-        errors = np.zeros(len(ridges))
-        for rows in folds:
-            held_out = self._moments(take(levels, rows), targets[rows])
-            errors += (whole - held_out).errors_on(held_out, ridges)
+        parts: Iterator[Moments] = (self._moments(take(levels, rows), targets[rows]) for rows in folds)
+        if len(levels) < len(whole.gram):
+            # Fewer samples than nodes span a smaller space, in which ridge regression is the same and quicker.
+            spanned = np.linalg.qr((self._hidden.respond(levels) - self._usual_response).T, mode="r").T
+            centred = targets - self._usual_target
+            whole, parts = Moments.of(spanned, centred), (Moments.of(spanned[r], centred[r]) for r in folds)
+        errors = sum(((whole - part).errors_on(part, ridges) for part in parts), np.zeros(len(ridges)))
         return float(ridges[errors.argmin()])
 
 
 def _draw_hidden_layer(levels: Levels, settings: ELMSettings) -> HiddenLayer:
-    width = n_anchors(levels)
-    n_hidden = settings.n_hidden or int(np.clip(20 * width, 300, 1500))
-    unheard_dbm = unheard_level(levels) if settings.unheard_dbm is None else float(settings.unheard_dbm)
+    n_hidden = settings.n_hidden or int(np.clip(20 * n_anchors(levels), 500, 1500))
+    unheard_dbm = unheard_level(levels, settings.unheard_dbm)
     rng = np.random.default_rng(settings.random_state)
-    weights, biases = rng.uniform(-1, 1, (width, n_hidden)), rng.uniform(0, 1, n_hidden)
-    function, slope, _, _ = _ACTIVATIONS[settings.activation]
-    if settings.scaling == "minmax":
-        scaling = minmax_scaling(levels, unheard_dbm)
+    function, rise, slope, _, _ = _ACTIVATIONS[settings.activation]
+    if settings.nodes == "uniform":
+        weights, biases = uniform_nodes(levels, unheard_dbm, n_hidden, rng)
     else:
-        scaling = standard_scaling(levels, unheard_dbm)
-        weights, biases = WEIGHT * weights, BIAS * (2 * biases - 1)
-    return HiddenLayer.behind(scaling, slope * weights, slope * biases, function)
+        weights, biases = contrast_nodes(levels, unheard_dbm, n_hidden, rng)
+        slope *= rise
+    return HiddenLayer(unheard_dbm, np.multiply(slope, weights, order="C"), slope * biases, function)

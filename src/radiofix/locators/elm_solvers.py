@@ -12,6 +12,10 @@ import numpy as np
 from radiofix.core.arrays import Floats
 
 
+# Float32 products leave errors in HᵀH of a few 1e-9 of its trace. Its eigenvalues must stay well clear.
+FLOAT32_FLOOR = 3e-8
+
+
 def _with_ones(targets: Floats) -> Floats:
     return np.column_stack([np.ones(len(targets)), targets])
 
@@ -30,12 +34,21 @@ class Moments:
             np.zeros((n_hidden, n_hidden)), np.zeros((n_hidden, 1 + n_targets)), np.zeros(1 + n_targets)
         )
 
+    @classmethod
+    def of(cls, response: Floats, targets: Floats) -> Self:
+        moments = cls.empty(response.shape[1], targets.shape[1])
+        moments.add(response, targets)
+        return moments
+
     def add(self, response: Floats, targets: Floats) -> None:
         """Multiply in the precision of `response`, and sum in float64."""
         right = _with_ones(targets)
         self.gram += response.T @ response
         self.cross += response.T @ right.astype(response.dtype)
         self.totals += right.sum(axis=0)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.gram + other.gram, self.cross + other.cross, self.totals + other.totals)
 
     def __sub__(self, other: Self) -> Self:
         return type(self)(self.gram - other.gram, self.cross - other.cross, self.totals - other.totals)
@@ -54,15 +67,25 @@ class Moments:
         )
         return gram, cross
 
-    def solve(self, ridge: float) -> tuple[Floats, Floats]:
-        """Return β = (HᵀH + ridge · I)⁻¹ HᵀT for centred H and T, and the intercept."""
-        from scipy.linalg import cho_factor, cho_solve
+    def solve(self, ridge: float, floor: float = 0.0) -> tuple[Floats, Floats]:
+        """Return β = (HᵀH + ridge · I)⁻¹ HᵀT for centred H and T, and the intercept.
+
+        Raises LinAlgError if that matrix has an eigenvalue under about `floor` times the trace of HᵀH.
+        """
+        from scipy.linalg import cho_solve
 
         mean_response, mean_target = self.means()
         gram, cross = self.about(mean_response, mean_target)
+        trace = float(np.trace(self.gram))
         # A ridge under the rounding error of the sums would leave the matrix indefinite.
-        gram.flat[:: len(gram) + 1] += max(ridge, 1e-14 * float(np.trace(self.gram)))
-        weights = cho_solve(cho_factor(gram.T, overwrite_a=True, check_finite=False), cross)
+        gram.flat[:: len(gram) + 1] += max(ridge, 1e-14 * trace)
+        factor = (np.linalg.cholesky(gram).T, False)
+        if ridge < floor * trace:  # two steps of inverse iteration find the least eigenvalue closely enough
+            once = cho_solve(factor, np.random.default_rng(0).normal(size=len(gram)), check_finite=False)
+            twice = cho_solve(factor, once, check_finite=False)
+            if np.linalg.norm(once) < floor * trace * np.linalg.norm(twice):
+                raise np.linalg.LinAlgError("the sums are too coarse for so small a ridge")
+        weights = cho_solve(factor, cross, check_finite=False)
         return weights, mean_target - mean_response @ weights
 
     def errors_on(self, held_out: Self, ridges: Floats) -> Floats:

@@ -9,12 +9,19 @@ _FOLDS = 8
 _ENOUGH_PLACES = 100
 
 
-def held_out_rows(targets: Floats, groups: Ints | None, seed: int) -> list[Ints]:
-    """Return the rows of each fold that is worth holding out; none if there is only one place.
+def place_numbers(targets: Floats, groups: Ints | None) -> Ints:
+    """Number each sample's place from 0. Without `groups`, samples with equal targets are one place."""
+    if groups is not None:
+        return np.unique(groups, return_inverse=True)[1]
+    order = np.lexsort(targets.T)
+    place = np.zeros(len(targets), np.int64)
+    place[order[1:]] = np.diff(targets[order], axis=0).any(axis=1).cumsum()
+    return place
 
-    Without `groups`, samples with equal targets are one place.
-    """
-    place = np.unique(targets if groups is None else groups, axis=0, return_inverse=True)[1].ravel()
+
+def held_out_rows(targets: Floats, groups: Ints | None, seed: int) -> list[Ints]:
+    """Return the rows of each fold that is worth holding out; none if there is only one place."""
+    place = place_numbers(targets, groups)
     n_places = int(place.max()) + 1
     if n_places < 2:
         return []

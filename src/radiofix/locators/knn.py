@@ -10,9 +10,11 @@ from radiofix.core.arrays import Floats, Ints, blocks
 from radiofix.core.evidence import Evidence
 from radiofix.locators.knn_index import Leaves, build_leaves
 from radiofix.locators.levels import Levels, as_evidence, take
+from radiofix.locators.parallel import share_rows
 from radiofix.locators.settings import check_choice, check_count, check_number, check_unheard
 
 MAX_NEIGHBORS = 10_000
+_QUERY_COST = 20_000  # the search of a tiny survey takes as long as this many multiply-adds
 
 
 @dataclass(frozen=True)
@@ -71,16 +73,16 @@ class KNN:
         shape = (len(queries), self.n_neighbors)
         scores = np.full(shape, np.inf, np.float32 if p in (1, 2, math.inf) else np.float64)
         found = np.full(shape, len(self.survey) - 1, np.int64)
-        search(
-            *self.index,
-            queries.start,
-            queries.anchor,
-            above_db,
-            self._mass(queries, above_db),
-            p,
-            found,
-            scores,
-        )
+        leaves, mass = self.index
+        query_mass = self._mass(queries, above_db)
+
+        def fill(rows: slice) -> None:
+            start = queries.start[rows.start : rows.stop + 1]
+            search(
+                leaves, mass, start, queries.anchor, above_db, query_mass[rows], p, found[rows], scores[rows]
+            )
+
+        share_rows(fill, len(queries), _QUERY_COST + 20 * len(self.survey))
         return scores.astype(np.float64) ** (1 if p == math.inf else 1 / p), found
 
     @cached_property

@@ -1,6 +1,5 @@
 """Signal levels as a locator takes them in: evidence, or a table with NaN where unheard."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,9 @@ Levels = Evidence | Floats
 # How far under the survey's weakest level an unheard anchor is put, as a share of the survey's range.
 _UNHEARD_MARGIN = 0.1
 # A mean and a spread are known well enough from this many levels.
-_ENOUGH_LEVELS = 1 << 19
+_ENOUGH_LEVELS = 1 << 18
+# A sparse product takes about twelve times as long for each entry as BLAS does.
+_SPARSE_SHARE = 0.08
 
 
 def n_anchors(levels: Levels) -> int:
@@ -21,6 +22,8 @@ def n_anchors(levels: Levels) -> int:
 
 
 def take(levels: Levels, rows: slice | Ints) -> Levels:
+    if isinstance(rows, slice) and rows == slice(0, len(levels)):
+        return levels
     return levels.take(rows) if isinstance(levels, Evidence) else levels[rows]
 
 
@@ -37,8 +40,26 @@ def above(levels: Levels, unheard_dbm: float, dtype: Any = np.float64) -> Floats
     return np.fmax(above_db, 0, out=above_db)
 
 
-def unheard_level(levels: Levels) -> float:
-    """Return a level a little under the weakest that was heard."""
+def sparse_above(levels: Levels, unheard_dbm: float, dtype: Any) -> Any:
+    """Return `above` as a scipy array in compressed rows."""
+    from scipy.sparse import csr_array
+
+    evidence = as_evidence(levels)
+    above_db = above(evidence.rssi_dbm, unheard_dbm, dtype)
+    return csr_array((above_db, evidence.anchor, evidence.start), (len(evidence), len(evidence.anchors)))
+
+
+def is_sparse(levels: Levels) -> bool:
+    """Tell whether so few anchors hear each sample that a sparse product beats a dense one."""
+    if isinstance(levels, Evidence):
+        return len(levels.anchor) < _SPARSE_SHARE * len(levels) * len(levels.anchors)
+    return bool(np.isnan(levels[:: len(levels) // 16 + 1]).mean() > 1 - _SPARSE_SHARE)
+
+
+def unheard_level(levels: Levels, given_dbm: float | None) -> float:
+    """Return the level that was given, or else one a little under the weakest that was heard."""
+    if given_dbm is not None:
+        return float(given_dbm)
     heard = levels.rssi_dbm if isinstance(levels, Evidence) else levels
     weakest = float(np.fmin.reduce(heard, axis=None, initial=np.inf))
     strongest = float(np.fmax.reduce(heard, axis=None, initial=-np.inf))
@@ -50,35 +71,9 @@ def spread_rows(n_rows: int, most: int) -> Ints:
     return np.linspace(0, n_rows - 1, min(n_rows, most)).round().astype(np.int64)
 
 
-@dataclass(frozen=True)
-class Scaling:
-    """A network's input is (level above `unheard_dbm` − `origin_db`) / `unit_db`, anchor by anchor."""
-
-    unheard_dbm: float
-    origin_db: Floats  # (n_anchors,)
-    unit_db: Floats  # (n_anchors,)
-
-    def apply(self, levels: Levels) -> Floats:
-        return (above(levels, self.unheard_dbm) - self.origin_db) / self.unit_db
-
-
-def standard_scaling(levels: Levels, unheard_dbm: float) -> Scaling:
-    """Centre the samples and give them a mean squared length of 1, however many anchors there are.
-
-    All anchors share one unit, so that one which is seldom heard is not blown up.
-    """
-    width = n_anchors(levels)
-    some = above(take(levels, spread_rows(len(levels), max(1000, _ENOUGH_LEVELS // width))), unheard_dbm)
-    length_db = float(np.sqrt(some.var(axis=0).sum()))
-    return Scaling(unheard_dbm, some.mean(axis=0), np.full(width, length_db if length_db > 1e-9 else 1.0))
-
-
-def minmax_scaling(levels: Levels, unheard_dbm: float) -> Scaling:
-    """Map each anchor's range in the survey onto [0, 1] (Wang et al. 2017, section 3.3)."""
-    width = n_anchors(levels)
-    low, high = np.full(width, np.inf), np.zeros(width)
-    for rows in blocks(len(levels), width):
-        above_db = above(take(levels, rows), unheard_dbm)
-        low, high = np.minimum(low, above_db.min(axis=0)), np.maximum(high, above_db.max(axis=0))
-    # An anchor that never varied has no range, and an infinite unit silences it.
-    return Scaling(unheard_dbm, low, np.where(high > low, high - low, np.inf))
+def centre_and_spread(levels: Levels, unheard_dbm: float) -> tuple[Floats, float]:
+    """Return the mean sample, in dB above the unheard level, and the samples' RMS distance from it."""
+    rows = spread_rows(len(levels), max(500, _ENOUGH_LEVELS // n_anchors(levels)))
+    some = above(take(levels, rows), unheard_dbm)
+    spread_db = float(np.sqrt(some.var(axis=0).sum()))
+    return some.mean(axis=0), spread_db if spread_db > 1e-9 else 1.0

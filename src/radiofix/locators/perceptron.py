@@ -7,7 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from radiofix.core.arrays import Floats, blocks
-from radiofix.locators.levels import Levels, Scaling, above, take
+from radiofix.locators.levels import Levels, above, is_sparse, sparse_above, take
+from radiofix.locators.parallel import share_rows
+
+# Responses are made in blocks of this many, which stay in a core's cache between passes.
+_BLOCK = 1 << 18
+# A product of fewer multiply-adds than this is over before scipy would have been imported.
+_WORTH_SPARSE = 1 << 26
 
 _IN_PLACE: dict[str, Callable[[Floats], Floats]] = {
     "tanh": lambda z: np.tanh(z, out=z),
@@ -28,12 +34,6 @@ class HiddenLayer:
     biases: Floats  # (n_hidden,)
     function: str  # tanh, sine or step
 
-    @classmethod
-    def behind(cls, scaling: Scaling, weights: Floats, biases: Floats, function: str) -> Self:
-        """Fold a scaling into weights and biases that were meant for scaled inputs."""
-        per_db = weights / scaling.unit_db[:, None]
-        return cls(scaling.unheard_dbm, per_db, biases - scaling.origin_db @ per_db, function)
-
     def astype(self, dtype: Any) -> Self:
         return type(self)(
             self.unheard_dbm, self.weights.astype(dtype), self.biases.astype(dtype), self.function
@@ -41,14 +41,23 @@ class HiddenLayer:
 
     def respond(self, levels: Levels) -> Floats:
         """Return (n_samples, n_hidden)."""
-        z = above(levels, self.unheard_dbm, self.weights.dtype) @ self.weights
+        dtype = self.weights.dtype
+        if len(levels) * self.weights.size > _WORTH_SPARSE and is_sparse(levels):
+            z = sparse_above(levels, self.unheard_dbm, dtype) @ self.weights
+        else:
+            z = above(levels, self.unheard_dbm, dtype) @ self.weights
         z += self.biases
         return _IN_PLACE[self.function](z)
 
-    def responses(self, levels: Levels) -> Iterator[tuple[slice, Floats]]:
-        """Yield rows and their responses, in blocks of bounded size."""
-        for rows in blocks(len(levels), max(self.weights.shape), 1 << 20):
-            yield rows, self.respond(take(levels, rows))
+    def blocks(self, n_rows: int) -> Iterator[slice]:
+        """Cut rows into blocks: long enough to pay for reading the weights, and else as short as the cache."""
+        n_anchors, n_hidden = self.weights.shape
+        return blocks(n_rows, 1, max(_BLOCK // n_hidden, min(2 * n_anchors, 1024)))
+
+    @property
+    def row_cost(self) -> int:
+        """The work for one sample in multiply-adds, of which a response's function counts as 30."""
+        return self.weights.size + 30 * len(self.biases)
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,11 @@ class Perceptron:
     def predict(self, levels: Levels) -> Floats:
         """Return (n_samples, n_targets)."""
         targets = np.empty((len(levels), len(self.offset)))
-        for rows, response in self.hidden.responses(levels):
-            np.add(response @ self.weights, self.offset, out=targets[rows])
+
+        def fill(share: slice) -> None:
+            some, out = take(levels, share), targets[share]
+            for rows in self.hidden.blocks(len(some)):
+                np.add(self.hidden.respond(take(some, rows)) @ self.weights, self.offset, out=out[rows])
+
+        share_rows(fill, len(levels), self.hidden.row_cost)
         return targets

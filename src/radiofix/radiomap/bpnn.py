@@ -36,7 +36,9 @@ def bpnn_fingerprints(floor: Survey, xy_m: Floats, seed: int) -> Floats:
     unit = np.repeat([unit_db, unit_m], [used.sum(), 2])
     known = (known - centre) / unit
     network = Network(len(unit), _HIDDEN, len(unit))
-    weights = network.train(network.random_weights(seed), known, known, _DECAY / len(known), _TRAINING_STEPS)
+    weights, _ = network.train(
+        network.random_weights(seed), known, known, _DECAY / len(known), _TRAINING_STEPS
+    )
 
     state = (np.column_stack([np.fmax(start_dbm, weakest_dbm), xy_m]) - centre) / unit
     moving = np.arange(len(state))

@@ -3,6 +3,7 @@
 Both papers' BP networks are this one. Its weights are one flat vector, as optimisers want them.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,7 @@ class Network:
     n_inputs: int
     n_hidden: int
     n_outputs: int
+    knee: float = math.inf  # an error longer than this costs its length rather than its square
 
     @property
     def size(self) -> int:
@@ -44,7 +46,10 @@ class Network:
         return self._forward(weights.astype(inputs.dtype), inputs)[1]
 
     def loss(self, weights: Floats, inputs: Inputs, targets: Floats, decay: float) -> tuple[float, Floats]:
-        """Return ½ mean |output − target|² + ½ decay (|A|² + |B|²), and its gradient."""
+        """Return the mean cost of the errors e, plus ½ decay (|A|² + |B|²), and the gradient of that.
+
+        The cost is pseudo-Huber: |e|² / (1 + √(1 + |e|² / knee²)), which is ½ |e|² without a knee.
+        """
         gradient = decay * weights
         d_in, d_in_bias, d_out, d_out_bias = self.layers(gradient)
         d_in_bias[:] = d_out_bias[:] = 0
@@ -55,8 +60,10 @@ class Network:
             block = inputs if rows == slice(0, len(targets)) else inputs[rows]  # a sparse slice is a copy
             hidden, error = self._forward(weights, block)
             error -= targets[rows]
-            loss += float(np.vdot(error, error)) / (2 * len(targets))
-            error /= len(targets)
+            squared = np.einsum("ij,ij->i", error, error)
+            root = np.sqrt(1 + squared / self.knee**2)
+            loss += float((squared / (1 + root)).sum(dtype=np.float64)) / len(targets)
+            error /= len(targets) * root[:, None]
             d_out += hidden.T @ error
             d_out_bias += error.sum(axis=0)
             hidden_error = (error @ out_weights.T) * (1 - hidden * hidden)  # tanh′ = 1 − tanh²
@@ -64,16 +71,22 @@ class Network:
             d_in_bias += hidden_error.sum(axis=0)
         return loss, gradient
 
-    def train(self, start: Floats, inputs: Inputs, targets: Floats, decay: float, max_iter: int) -> Floats:
-        """Return the weights after at most `max_iter` steps.
+    def train(
+        self, start: Floats, inputs: Inputs, targets: Floats, decay: float, max_iter: int
+    ) -> tuple[Floats, int]:
+        """Return the weights after at most `max_iter` steps, and the number of steps.
 
         The steps are L-BFGS's, which needs no learning rate and far fewer passes than plain descent.
         """
         from scipy.optimize import minimize
+        from threadpoolctl import threadpool_limits
 
         arguments = (inputs, targets.astype(inputs.dtype), decay)
         options = {"maxiter": max_iter, "ftol": 1e-8}
-        return np.asarray(minimize(self.loss, start, arguments, "L-BFGS-B", jac=True, options=options).x)
+        # numpy and scipy each bring a BLAS, whose idle threads spin and stall the other's at every step.
+        with threadpool_limits(1, "blas"):
+            result = minimize(self.loss, start, arguments, "L-BFGS-B", jac=True, options=options)
+        return result.x, int(result.nit)
 
     def _forward(self, weights: Floats, inputs: Inputs) -> tuple[Floats, Floats]:
         in_weights, in_biases, out_weights, out_biases = self.layers(weights)
