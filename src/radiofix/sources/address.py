@@ -12,10 +12,6 @@ from pydantic import TypeAdapter, ValidationError
 from radiofix.core.errors import InputError
 from radiofix.sources.config import SourceConfig
 
-FORMS = (
-    "llrp://HOST, impinj://USER@HOST, mqtt://HOST/TOPIC, http:PRESET, serial:PORT, xbee:PORT or replay:FILE"
-)
-
 _ADDRESS = re.compile(r"(llrp|impinj|mqtts?|http|serial|xbee|replay):(.*)")
 
 

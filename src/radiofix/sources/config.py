@@ -53,7 +53,7 @@ class MappedSource(Source):
         Literal["radiofix", "espresense", "openmqttgateway", "zebra", "impinj", "speedway-connect"] | None
     ) = None
     topic: Name | None = None
-    fields: dict[Role, Name] = {}
+    fields: dict[Role, Name] = Field(default_factory=dict)
     records: Name | None = None
     reader: Name | None = None
     anchor: Name | None = None
@@ -126,7 +126,7 @@ class ReplaySource(Source):
     path: ExistingPath
     speed: float = Field(1.0, gt=0)
     loop: bool = False
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _options_are_known(self) -> Self:

@@ -26,7 +26,7 @@ _TICK_S = 0.1
 
 @dataclass
 class Recording:
-    """Takes reads from its sources. With a `place` (column: value), each tag's reads are one survey sample."""
+    """Takes its sources' reads. With a `place` (column: value), each tag's reads are one survey sample."""
 
     sources: Sequence[SourceConfig]
     tags: frozenset[str] = frozenset()

@@ -15,7 +15,7 @@ _POWER_TOLERANCE_DB = 1.0
 
 @dataclass(frozen=True)
 class Inventory:
-    """A never-ending inventory. `channels_khz` lists, for each antenna, what its channel indexes stand for."""
+    """A never-ending inventory. `channels_khz` lists each antenna's channels, in index order."""
 
     rospec: params.ROSpec
     is_impinj: bool
@@ -44,7 +44,7 @@ def plan_inventory(
     powers_dbm = {row.index: row.transmit_power_value / 100 for row in band.transmit_power_level_table_entrys}
     tables = _channel_tables(band.frequency_information)
     antennas = sorted(set(config.antennas)) or list(ports)
-    # A transmitter is a power, a hop table and a fixed channel. Without a power of ours, the reader's own stand.
+    # A transmitter is a power, a hop table and a fixed channel. The reader's own stand unless we set a power.
     own = {each.antenna_id: each.rf_transmitter for each in current.antenna_configurations}
     transmitters = {antenna: own.get(antenna) for antenna in antennas}
     ours = None
