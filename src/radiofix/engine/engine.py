@@ -1,40 +1,216 @@
-"""Reads over time into tracks, zone events and anchor health."""
+"""The live engine: reads over time into fixes, zone events and anchor health.
 
+It has no threads, sockets or storage, and is handed its clock. It takes one caller at a time.
+"""
+
+from __future__ import annotations
+
+import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
-from radiofix.engine.records import AnchorHealth, EngineSettings, HeardTag, Hearing, Intake, Step, Zone
+import numpy as np
+
+from radiofix.core.arrays import Floats, Ints
+from radiofix.engine.clocks import LATE_S, Clocks
+from radiofix.engine.follower import Follower, missing_fixes
+from radiofix.engine.health import Health
+from radiofix.engine.intake import REPEATED, TOO_LATE, UNKNOWN_ANCHOR, Sieve
+from radiofix.engine.listener import Listener, Sighting, time_of
+from radiofix.engine.records import (
+    AnchorEvent,
+    AnchorHealth,
+    EngineSettings,
+    HeardTag,
+    Hearing,
+    Intake,
+    Link,
+    Step,
+    Zone,
+    ZoneEvent,
+)
+from radiofix.engine.repeats import Repeats
+from radiofix.engine.zones import Membership, ZoneMap, check_zone
 from radiofix.reads.batch import ReadBatch
+from radiofix.tracking.slots import Table, make_room, unpair
+
+if TYPE_CHECKING:
+    from radiofix.model.model import Model
+
+_TAG = np.dtype(
+    [
+        ("clock", "i8"),  # of its last reads
+        ("on_time_s", "f8"),  # when it last had reads on the engine's own clock
+        ("fixed_s", "f8"),  # the time of its last fix
+        ("life", "i8"),  # how many tags have had this slot before
+    ]
+)
+_LATEST_TIME_S = 1e11  # the year 5138; anything later is no time in seconds
+_OLDEST_S = 3600.0  # how far back one batch may reach
 
 
 class Engine:
-    def __init__(self, model: Any, settings: EngineSettings) -> None:
-        self.model, self.settings = model, settings
+    def __init__(self, model: Model | None, settings: EngineSettings) -> None:
+        self.settings = settings
+        self._listener = Listener(None, settings)
+        self._health = Health(self._listener, None, settings)
+        self._membership = Membership(settings.step_s)
+        self._clocks, self._repeats = Clocks(settings.step_s, settings.wait_s), Repeats()
+        self._tags: Table = np.zeros(0, _TAG)
+        self._zones: Sequence[Zone] = ()
+        self._now_s = -math.inf
+        self.set_model(model)
+
+    def set_model(self, model: Model | None) -> None:
+        """Swap the model. Tags keep their averaged reads and their zones."""
+        self.model = model
+        self._follower = model and Follower(model, self.settings.step_s)
+        self._listener.set_model(model)
+        self._health.set_model(model)
+        self.set_zones(self._zones)
+
+    def set_zones(self, zones: Sequence[Zone]) -> None:
+        for zone in zones:
+            check_zone(zone)
+        self._zones = tuple(zones)
+        if self.model:
+            self._membership.set_map(ZoneMap(zones, self.model.cells))
+
+    def set_tags(self, tags: frozenset[str]) -> None:
+        """Replace the settings' list of tags to follow."""
+        self._listener.tags.list_only(tags)
 
     @property
     def waiting(self) -> int:
-        return 0
+        """How many reads wait for their step."""
+        return self._listener.waiting
 
     def add(self, batch: ReadBatch, now_s: float) -> Intake:
-        return Intake(len(batch), {})
+        """Take reads that arrived at `now_s`. Those without a time get that one."""
+        listener, step_s = self._listener, self.settings.step_s
+        sieve = Sieve(listener.tags.slots(batch.tag), listener.anchors.numbers(batch.anchor), batch.rssi_dbm)
+        if not sieve.kept.any():
+            return Intake(0, dict(sieve.rejections))
+        make_room(self._tags, len(listener.state))
+        slot = np.maximum(sieve.slot, 0)
+        time_s = np.where(sieve.kept & (np.abs(batch.time_s) < _LATEST_TIME_S), batch.time_s, np.nan)
+        identity = self._tags["life"][slot] << 32 | slot
+        sieve.reject(self._repeats.find(identity, sieve.anchor, time_s, batch.rssi_dbm, now_s), REPEATED)
+
+        time_s = self._on_own_clock(sieve, np.where(sieve.kept, time_s, np.nan), now_s)
+        reads = sieve.reads(time_s, step_s, batch.frequency_mhz, batch.phase_deg)
+        behind_s = (listener.state["heard_tick"][slot] - reads["tick"] - 1) * step_s
+        sieve.reject((behind_s > 2 * LATE_S) | (now_s - time_s > _OLDEST_S), TOO_LATE)
+        listener.add(reads.compress(sieve.kept))
+        if self.model:  # still queued, so that `heard` can show them
+            sieve.reject(listener.anchors.in_model[np.maximum(sieve.anchor, 0)] < 0, UNKNOWN_ANCHOR)
+        return Intake(int(sieve.kept.sum()), dict(sieve.rejections))
 
     def advance(self, now_s: float) -> Iterator[Step]:
-        yield from ()
+        """Yield each step that is due. Any other call may be made between two steps."""
+        step_s = self.settings.step_s
+        if now_s < self._now_s - LATE_S:  # the machine's clock was set back
+            everyone = np.flatnonzero(self._listener.state["used"])
+            self._listener.rewind(everyone, math.ceil((self._now_s - now_s) / step_s))
+            self._clocks = Clocks(step_s, self.settings.wait_s)
+            self._tags["fixed_s"] = self._tags["on_time_s"] = 0
+        self._now_s = now_s
+        last_tick = math.floor((now_s - self.settings.wait_s) / step_s + 1e-5)
+        for sighting in self._listener.sightings(last_tick):
+            step = self._step(sighting)
+            if step.tags or step.anchor_events:
+                yield step
+        forgotten = self._release(self._listener.idle(last_tick))
+        if (events := self._health.review(now_s)) or forgotten:
+            yield _step_without_fixes(time_of(last_tick, step_s), events, forgotten)
 
-    def set_model(self, model: Any) -> None:
-        self.model = model
-
-    def set_zones(self, zones: Sequence[Zone]) -> None: ...
-
-    def set_tags(self, tags: frozenset[str]) -> None: ...
-
-    def forget(self, tag: str) -> None: ...
+    def forget(self, tag: str) -> None:
+        """Drop all that is known of a tag."""
+        if (slot := self._listener.tags.slot(tag)) is not None:
+            self._release(np.array([slot]))
 
     def heard(self, tag: str) -> Hearing | None:
-        return None
+        """Say what each anchor hears of a tag, and why it has no fix. None for a tag that is not known."""
+        if (slot := self._listener.tags.slot(tag)) is None:
+            return None
+        anchors, state = self._listener.anchors, self._listener.state[slot]
+        heard_s = time_of(int(state["heard_tick"]), self.settings.step_s)
+        rows = self._listener.current_links(slot)
+        links = [
+            Link(anchors.names[anchor], level_dbm, rate, heard_s - age_s, bool(anchors.in_model[anchor] >= 0))
+            for anchor, (level_dbm, rate, age_s) in zip(
+                unpair(rows["key"])[1], rows[["level_dbm", "reads_per_s", "age_s"]].tolist(), strict=True
+            )
+        ]
+        problem = ""
+        if not links:
+            problem = "No anchor hears it now."
+        elif not self.model:
+            problem = "There is no model yet. Survey the site and fit one."
+        elif not any(link.known for link in links):
+            problem = "Only anchors that the model does not know hear it. Give them aliases, or survey again."
+        return Hearing(tag, sorted(links, key=lambda link: -link.rssi_dbm), problem)
 
     def tags(self) -> list[HeardTag]:
-        return []
+        state, links = self._listener.state, self._listener.current_links()
+        slot = unpair(links["key"])[0]
+        strongest_dbm = np.full(len(state), np.nan)
+        np.fmax.at(strongest_dbm, slot, links["level_dbm"])
+        slots = np.flatnonzero(state["heard_tick"] > 0)
+        columns = (
+            state["heard_tick"] * self.settings.step_s,
+            np.bincount(slot, minlength=len(state)),
+            strongest_dbm,
+            ~state["live"],
+        )
+        names = map(self._listener.tags.names.__getitem__, slots.tolist())
+        return list(map(HeardTag, names, *(column[slots].tolist() for column in columns)))
 
     def anchors(self) -> list[AnchorHealth]:
-        return []
+        return self._health.anchors(self._now_s)
+
+    def _on_own_clock(self, sieve: Sieve, time_s: Floats, now_s: float) -> Floats:
+        placed_s = np.full(len(time_s), now_s)
+        for run in self._clocks.place(time_s, sieve.anchor, now_s):
+            placed_s[run.reads] = time_s[run.reads] + time_of(run.shift, self.settings.step_s)
+            if run.suspect:
+                on_time = now_s - self._tags["on_time_s"][np.maximum(sieve.slot, 0)] < 2 * LATE_S
+                sieve.reject(run.reads & on_time, TOO_LATE)
+            slots = sieve.slot[run.reads & sieve.kept]
+            self._tags["clock"][slots] = run.clock
+            if not run.clock:
+                self._tags["on_time_s"][slots] = now_s
+            if run.gained:
+                self._listener.rewind(np.flatnonzero(self._tags["clock"] == run.clock), run.gained)
+        return placed_s
+
+    def _step(self, sighting: Sighting) -> Step:
+        time_s = time_of(sighting.tick, self.settings.step_s)
+        if not self._follower:
+            return _step_without_fixes(time_s, self._health.observe(sighting, None), [])
+        # Reads that come faster than real time have more steps than the clock has had ticks.
+        time_s = max(time_s, round(float(self._tags["fixed_s"][sighting.slots].max()) + 0.001, 6))
+        self._tags["fixed_s"][sighting.slots] = time_s
+        fixes = self._follower.follow([sighting], inspect=self._membership.inspect)
+        names = self._listener.tags.names
+        zone_events = [
+            ZoneEvent(time_s, names[slot], zone, "enter" if entered else "exit")
+            for slot, zone, entered in self._membership.take_changes()
+        ]
+        zones = self._membership.smallest(sighting.slots, sighting.evidence.heard > 0)
+        anchor_events = self._health.observe(sighting, fixes.places)
+        return Step(time_s, sighting.tags, fixes, zones, zone_events, anchor_events, [])
+
+    def _release(self, slots: Ints) -> list[str]:
+        if not len(slots):
+            return []
+        make_room(self._tags, len(self._listener.state))
+        lives = self._tags["life"][slots] + 1
+        self._tags[slots] = 0
+        self._tags["life"][slots] = lives
+        self._membership.forget(slots)
+        return self._listener.forget(slots)
+
+
+def _step_without_fixes(time_s: float, anchor_events: list[AnchorEvent], forgotten: list[str]) -> Step:
+    return Step(time_s, [], missing_fixes(np.zeros(0, bool)), [], [], anchor_events, forgotten)

@@ -29,7 +29,7 @@ class EngineSettings:
     tag_prefixes: tuple[str, ...] = ()  # whatever the case, since an EPC is hexadecimal
     aliases: Mapping[str, str] = field(default_factory=dict)  # an anchor's name now: its name in the survey
     reference_tags: Mapping[str, ReferenceTag] = field(default_factory=dict)
-    forget_after_s: float = 3600.0  # a tag that has been lost this long is forgotten
+    forget_after_s: float = 600.0  # a tag that has been lost this long is forgotten
     max_tags: int = 100_000
     max_anchors: int = 10_000
     max_id_length: int = 256

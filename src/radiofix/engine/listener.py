@@ -1,0 +1,192 @@
+"""Reads into sightings: at each step, the evidence for every tag that is being followed.
+
+Time is counted in ticks. Tick k is the time k × step, and takes the reads after tick k − 1 up to then.
+Each tag has its own tick, so that one tag's backlog is worked through while the others are up to date.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from radiofix.core.arrays import Bools, Floats, Ints
+from radiofix.core.evidence import Evidence
+from radiofix.engine.records import EngineSettings
+from radiofix.engine.roster import AnchorRoster, TagRoster
+from radiofix.reads.filters import summarise
+from radiofix.tracking.links import Links
+from radiofix.tracking.slots import Table, make_room, pair
+
+if TYPE_CHECKING:
+    from radiofix.model.model import Model
+
+READ = np.dtype(
+    [
+        ("tick", "i8"),
+        ("slot", "i4"),
+        ("anchor", "i4"),
+        ("rssi_dbm", "f4"),
+        ("early_s", "f4"),  # how long before its tick
+        ("frequency_mhz", "f4"),
+        ("phase_deg", "f4"),
+    ]
+)
+_TAG = np.dtype([("used", "?"), ("live", "?"), ("tick", "i8"), ("heard_tick", "i8")], align=True)
+_NEVER = -(1 << 62)
+_RECENT_S = 2.0  # of a longer step, only a link's last reads say where the tag is now
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One step, with a row for each tag that is live or that the step loses."""
+
+    tick: int
+    slots: Ints  # ascending
+    tags: list[str]
+    evidence: Evidence  # over the model's anchors
+    pace: Table
+    lost: Bools
+    anchor_reads: Ints  # by the roster's number: the reads in this step
+
+
+def ticks_of(time_s: Floats, step_s: float) -> Ints:
+    """Return the first tick at or after each time. Both are rounded to microseconds, to compare exactly."""
+    return -(-np.rint(time_s * 1e6).astype(np.int64) // round(step_s * 1e6))
+
+
+def time_of(tick: int, step_s: float) -> float:
+    return tick * round(step_s * 1e6) / 1e6
+
+
+class Listener:
+    def __init__(self, model: Model | None, settings: EngineSettings) -> None:
+        self.tags = TagRoster(settings, self._enrol)
+        self.anchors = AnchorRoster(settings)
+        self.state: Table = np.zeros(0, _TAG)  # by slot
+        # What anchors outside the model hear is kept apart, to be shown; it has no part in a fix.
+        self.links, self.strays = Links(settings.step_s), Links(settings.step_s)
+        self._settings = settings
+        self._queue: Table = np.zeros(0, READ)  # sorted by tick
+        self._arrived: list[Table] = []
+        self.set_model(model)
+
+    def set_model(self, model: Model | None) -> None:
+        self._known, self._filter = (model.anchors, model.filter) if model else ((), "mean")
+        self.anchors.set_known(self._known)
+
+    @property
+    def waiting(self) -> int:
+        return len(self._queue) + sum(map(len, self._arrived))
+
+    def add(self, reads: Table) -> None:
+        """Queue reads. One whose step is over goes into its tag's next."""
+        ticks = np.maximum(reads["tick"], self.state["tick"][reads["slot"]] + 1)
+        reads["early_s"] += (ticks - reads["tick"]) * self._settings.step_s
+        reads["tick"] = ticks
+        self._arrived.append(reads)
+
+    def rewind(self, slots: Ints, ticks: int) -> None:
+        """Move these tags' past, and their queued reads, back in time."""
+        for name in ("tick", "heard_tick"):
+            self.state[name][slots] -= ticks
+        for reads in (self._queue, *self._arrived):
+            reads["tick"][np.isin(reads["slot"], slots)] -= ticks
+        self._arrived.append(self._queue[:0])  # so that the queue is sorted again
+
+    def forget(self, slots: Ints) -> list[str]:
+        self._sort()
+        self._queue = self._queue.compress(~np.isin(self._queue["slot"], slots))
+        self._enrol(slots)
+        self.state["used"][slots] = False
+        return self.tags.release(slots)
+
+    def idle(self, tick: int) -> Ints:
+        """Return the tags that have long been lost, or all lost ones when room is short."""
+        crowded = self.state["used"].sum() > 0.9 * self._settings.max_tags
+        since = tick - (0 if crowded else self._settings.forget_after_s / self._settings.step_s)
+        idle = self.state["used"] & ~self.state["live"] & (self.state["tick"] < since)
+        if idle.any():
+            self._sort()
+            idle[self._queue["slot"]] = False
+        return np.flatnonzero(idle)
+
+    def current_links(self, slot: int | None = None) -> Table:
+        """Return what every anchor, in the model or not, hears of one tag or of all."""
+        tables = [links.table if slot is None else links.of(slot) for links in (self.links, self.strays)]
+        both = np.concatenate([table.compress(table["current"]) for table in tables])
+        return both.take(np.unique(both["key"], return_index=True)[1])
+
+    def sightings(self, last_tick: int) -> Iterator[Sighting]:
+        """Step through each tick up to this one at which a tag is live or heard."""
+        while True:
+            self._sort()
+            live = np.flatnonzero(self.state["live"])
+            due = self.state["tick"][live] + 1
+            tick = int(
+                min(due.min(initial=last_tick + 1), self._queue["tick"][:1].min(initial=last_tick + 1))
+            )
+            if tick > last_tick:
+                return
+            reads, self._queue = np.split(self._queue, [bisect_right(self._queue["tick"], tick)])
+            yield self._step(tick, live[due == tick], reads)
+
+    def _sort(self) -> None:
+        if self._arrived:
+            self._queue, self._arrived = np.concatenate([self._queue, *self._arrived], dtype=READ), []
+            if (np.diff(self._queue["tick"]) < 0).any():
+                self._queue = self._queue.take(np.argsort(self._queue["tick"], kind="stable"))
+
+    def _enrol(self, slots: Ints) -> None:
+        make_room(self.state, int(slots.max()) + 1)
+        self.state[slots] = (True, False, _NEVER, _NEVER)
+        self.links.reset(slots)
+        self.strays.reset(slots)
+
+    def _step(self, tick: int, due: Ints, reads: Table) -> Sighting:
+        present = np.zeros(len(self.state), bool)
+        present[reads["slot"]] = True
+        self.state["heard_tick"][present] = tick
+        present[due] = True
+        slots, row_of = np.flatnonzero(present), np.cumsum(present) - 1
+        anchor_reads = np.bincount(reads["anchor"], minlength=len(self.anchors.names))
+
+        stray = self.anchors.in_model[reads["anchor"]] < 0
+        if stray.any() or self.strays.live(slots).any():
+            self._hear(self.strays, slots, row_of, reads.compress(stray))
+            reads = reads.compress(~stray)
+        evidence, pace = self._hear(self.links, slots, row_of, reads)
+        if self.anchors.names[: len(self._known)] == self._known and evidence.anchor.max(initial=0) < len(
+            self._known
+        ):
+            evidence = replace(evidence, anchors=self._known)
+        else:
+            evidence = evidence.onto(self._known, self.anchors.in_model)
+
+        self.state["tick"][slots] = tick
+        self.state["live"][slots] = live = self.links.live(slots) | self.strays.live(slots)
+        tags = list(map(self.tags.names.__getitem__, slots.tolist()))
+        return Sighting(tick, slots, tags, evidence, pace, ~live, anchor_reads)
+
+    def _hear(self, links: Links, slots: Ints, row_of: Ints, reads: Table) -> tuple[Evidence, Table]:
+        if reads["early_s"].max(initial=0) > _RECENT_S:
+            reads = _recent(reads)
+        filtered = summarise(
+            row_of[reads["slot"]],
+            reads["anchor"],
+            np.ascontiguousarray(reads["rssi_dbm"]),
+            n_samples=len(slots),
+            anchors=self.anchors.names,
+            filter=self._filter,
+        )
+        return links.hear(slots, filtered, milliwatts=self._filter == "power")
+
+
+def _recent(reads: Table) -> Table:
+    keys, link = np.unique(pair(reads["slot"], reads["anchor"]), return_inverse=True)
+    newest_s = np.full(len(keys), np.inf, np.float32)
+    np.minimum.at(newest_s, link, reads["early_s"])
+    return reads.compress(reads["early_s"] <= newest_s[link] + _RECENT_S)

@@ -1,0 +1,184 @@
+"""What each anchor hears of each tag now: a level that averages for as long as the tag lies still."""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from radiofix.core.arrays import Bools, Floats, Ints
+from radiofix.core.evidence import Evidence
+from radiofix.tracking import stillness
+from radiofix.tracking.belief import PACE
+from radiofix.tracking.slots import Table, make_room, pair, unpair
+
+_LINK = np.dtype(
+    [
+        ("key", "i8"),  # the slot and the anchor
+        ("level_dbm", "f4"),
+        ("reads", "f4"),  # behind the level; old ones count for less
+        ("variance_db2", "f4"),
+        ("age_s", "f4"),  # from this link's last read to the tag's
+        ("gap_s", "f4"),  # usual between two steps with reads
+        ("reads_per_s", "f4"),
+        ("current", "?"),  # false once the anchor has missed the tag for longer than the read rate explains
+        *stillness.FIELDS,
+    ],
+    align=True,
+)
+_TAG = np.dtype(
+    [
+        ("live", "?"),
+        ("moving", "f8"),
+        ("quiet_s", "f8"),  # since its last step with reads
+        ("pause_s", "f4"),  # the longest such silence of late
+        ("cadence_s", "f4"),  # the usual gap on its busiest links
+        ("gaps", "f4"),  # how many gaps are behind that
+    ],
+    align=True,
+)
+
+_MOVING_MEMORY_S = 0.6
+_STILL_MEMORY_S = 60.0
+_FIRST_MOVING = 0.9
+_FIRST_CADENCE_S = 3.0
+_MOVING_HOLD = 2.5  # an unheard link stays current for this many of its tag's usual gaps
+_STILL_HOLD = 5.0  # or, while the tag is still, this many of its own
+_DROP_S = 120.0
+
+_LOST_AFTER_S = 10.0  # or after _LOST_AFTER_PAUSES of the tag's own pauses, if that is longer
+_LOST_AFTER_PAUSES = 4
+_FIRST_PAUSE_S = 5.0
+_PAUSE_KEPT = 0.96  # at each step with reads
+
+
+class Links:
+    """One record per tag and anchor, sorted by tag."""
+
+    def __init__(self, step_s: float) -> None:
+        self.table: Table = np.zeros(0, _LINK)
+        self._tags: Table = np.zeros(0, _TAG)
+        self._step_s = step_s
+
+    def reset(self, slots: Ints) -> None:
+        """Clear these slots for tags that were never heard."""
+        make_room(self._tags, int(slots.max()) + 1)
+        self._drop(slots)
+        self._tags[slots] = (False, _FIRST_MOVING, 0, _FIRST_PAUSE_S, _FIRST_CADENCE_S, 0)
+
+    def live(self, slots: Ints) -> Bools:
+        """Mark the tags that have been heard, and not since been silent for too long."""
+        live: Bools = self._tags["live"][slots]
+        return live
+
+    def of(self, slot: int) -> Table:
+        """Return one tag's current links."""
+        keys = self.table["key"]
+        links = self.table[bisect_left(keys, slot << 32) : bisect_left(keys, slot + 1 << 32)]
+        return links.compress(links["current"])
+
+    def hear(self, slots: Ints, reads: Evidence, *, milliwatts: bool) -> tuple[Evidence, Table]:
+        """Take one step's filtered reads, a row for each of the ascending `slots`.
+
+        Return each tag's evidence, which is empty unless it is live, and its PACE.
+        """
+        tags, pace, heard = self._tags.take(slots), np.zeros(len(slots), PACE), reads.heard > 0
+        pace["first"] = heard & ~tags["live"]
+        if (lost := self._time_silences(tags, pace, heard)).any():
+            self._drop(slots[lost])
+        elapsed_s = heard * pace["since_s"]
+
+        keys = pair(slots[reads.sample], reads.anchor)
+        self._include(keys)
+        row_of = np.full(len(self._tags), -1)
+        row_of[slots] = np.arange(len(slots))
+        row = row_of[unpair(self.table["key"])[0]]
+        ours = np.flatnonzero(row >= 0)
+        links, row = self.table.take(ours), row[ours]
+        at = np.searchsorted(links["key"], keys)
+
+        links["age_s"] += elapsed_s[row]
+        renewed = links.take(at)
+        gap_s = renewed["age_s"].copy()
+        _learn_rates(tags, renewed, reads, gap_s)
+        log_odds = stillness.watch(renewed, reads.rssi_dbm, gap_s)
+        tags["moving"] = moving = stillness.moving_after(tags["moving"], elapsed_s, reads.sample, log_odds)
+        kept = moving * np.exp(-elapsed_s / _MOVING_MEMORY_S)
+        kept += (1 - moving) * np.exp(-elapsed_s / _STILL_MEMORY_S)
+        links["reads"] *= kept[row]
+        renewed["reads"] = links["reads"][at]
+        _average(renewed, reads, milliwatts)
+        links.put(at, renewed)
+
+        hold_s = _MOVING_HOLD * tags["cadence_s"][row]
+        hold_s = np.where(moving[row] < 0.5, np.maximum(hold_s, _STILL_HOLD * links["gap_s"]), hold_s)
+        links["current"] = current = links["age_s"] <= hold_s
+        self.table.put(ours, links)
+        self._tags.put(slots, tags)
+        if len(stale := ours[~current & (links["age_s"] > _DROP_S)]):
+            self.table = np.delete(self.table, stale)
+
+        evidence = _evidence(links.compress(current), row[current], len(slots), reads.anchors)
+        pace["moving"], pace["fresh"] = moving, reads.heard / np.maximum(evidence.heard, 1)
+        return evidence, pace
+
+    def _time_silences(self, tags: Table, pace: Table, heard: Bools) -> Bools:
+        """Mark the tags that this step loses. What counts as silent follows each tag's own pauses."""
+        pause_s = np.maximum(tags["quiet_s"], tags["pause_s"] * _PAUSE_KEPT)
+        tags["pause_s"] = np.where(heard, pause_s, tags["pause_s"])
+        pace["since_s"] = np.where(tags["live"], tags["quiet_s"], 0) + self._step_s
+        tags["quiet_s"] = np.where(heard, 0, tags["quiet_s"] + tags["live"] * self._step_s)
+        limit_s = np.maximum(_LOST_AFTER_S, _LOST_AFTER_PAUSES * tags["pause_s"])
+        lost: Bools = tags["live"] & (tags["quiet_s"] >= limit_s)
+        tags["live"] = heard | (tags["live"] & ~lost)
+        tags["moving"][lost] = _FIRST_MOVING
+        return lost
+
+    def _drop(self, slots: Ints) -> None:
+        if self.live(slots).any():
+            self.table = self.table.compress(~np.isin(unpair(self.table["key"])[0], slots))
+
+    def _include(self, keys: Ints) -> None:
+        known = self.table["key"]
+        at = np.searchsorted(known, keys)
+        missing = known.take(at, mode="clip") != keys if len(known) else np.ones(len(keys), bool)
+        if missing.any():
+            new = np.zeros(missing.sum(), _LINK)
+            new["key"] = keys[missing]
+            self.table = np.insert(self.table, at[missing], new)
+
+
+def _learn_rates(tags: Table, links: Table, reads: Evidence, gap_s: Floats) -> None:
+    """Follow each link's read rate, and each tag's cadence."""
+    gain = 1 / np.clip(links["steps"], 1, 10)
+    reads_per_gap = links["reads_per_s"] * links["gap_s"]
+    links["gap_s"] += gain * (gap_s - links["gap_s"])
+    links["reads_per_s"] = (reads_per_gap + gain * (reads.count - reads_per_gap)) / links["gap_s"]
+    links["age_s"] = 0
+
+    timed = links["steps"] > 0
+    gaps = np.bincount(reads.sample, timed, len(tags))
+    excess_s = np.minimum(gap_s - tags["cadence_s"][reads.sample], 3 * tags["cadence_s"][reads.sample])
+    tags["gaps"] = np.minimum(tags["gaps"], 30) + gaps
+    tags["cadence_s"] += np.bincount(reads.sample, timed * excess_s, len(tags)) / (tags["gaps"] + 1)
+
+
+def _average(links: Table, reads: Evidence, milliwatts: bool) -> None:
+    links["reads"] += reads.count
+    share = reads.count / links["reads"]
+    before_dbm = np.where(share < 1, links["level_dbm"], reads.rssi_dbm)
+    rise_db = reads.rssi_dbm - before_dbm
+    variance_db2 = (1 - share) * (links["variance_db2"] + share * rise_db**2)
+    links["variance_db2"] = variance_db2 + share * reads.spread_db**2
+    change_db = 10 * np.log10(1 - share + share * 10 ** (rise_db / 10)) if milliwatts else share * rise_db
+    links["level_dbm"] = before_dbm + change_db
+
+
+def _evidence(links: Table, row: Ints, n_rows: int, anchors: tuple[str, ...]) -> Evidence:
+    return Evidence(
+        anchors=anchors,
+        start=np.searchsorted(row, np.arange(n_rows + 1)),
+        anchor=unpair(links["key"])[1].astype(np.int32),
+        rssi_dbm=links["level_dbm"].copy(),
+        count=np.maximum(np.rint(links["reads"]), 1).astype(np.int32),
+        spread_db=np.sqrt(links["variance_db2"]),
+        path_m=np.full(len(links), np.nan, np.float32),
+    )
