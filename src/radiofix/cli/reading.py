@@ -19,7 +19,7 @@ _SHARED = {
     "unit": _option(str, "m|cm|ft", "The unit of the coordinates in the files. Results are in metres."),
     "sheet": _option(str, "NAME", "The sheet to read, in a workbook with several."),
     "column": _option(list[str], "ROLE=NAME", "Say what a column holds, as in rssi=Level. May be repeated."),
-    "not_heard": _option(float, "VALUE", "The RSSI value that stands for 'not heard'."),
+    "not_heard": _option(str, "VALUE", "The RSSI value that stands for 'not heard'."),
     "rssi_scale": _option(str, "dbm|negated|cc2530-lqi", "What the RSSI values are, if not dBm."),
 }
 _ON_REQUEST = {

@@ -1,16 +1,18 @@
 """Matching anchors by name, and the file that says where they are mounted."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from radiofix.core.arrays import Ints
+from radiofix.core.errors import InputError
 from radiofix.core.survey import AnchorPositions
-from radiofix.reads.options import ReadOptions, Source
-
-_RSSI_LABEL = re.compile(r"^rssi?[ _-]+(?=.)|(?<=.)[ _-]+rssi?$")
+from radiofix.reads import names
+from radiofix.reads.codes import ids
+from radiofix.reads.ids import anchor_name, listed, reader_and_antenna
+from radiofix.reads.options import NO_OPTIONS, ReadOptions, Source
+from radiofix.reads.placing import check_not_degrees, coordinate, floors, side_table
 
 
 def match_anchors(heard: Sequence[str], known: Sequence[str]) -> Ints:
@@ -41,19 +43,29 @@ def match_anchors(heard: Sequence[str], known: Sequence[str]) -> Ints:
     return np.array([exact[name] if name in exact else match(name) for name in heard], np.int64)
 
 
-def reader_and_antenna(anchor: str) -> tuple[str, str]:
-    """Split a name into the parts that are compared. The reader is "" in a bare name."""
-    reader, _, antenna = anchor.casefold().rpartition("/")
-    return reader, _RSSI_LABEL.sub("", antenna)
-
-
-def read_anchor_positions(source: Source, options: ReadOptions = ReadOptions()) -> AnchorPositions:
-    import polars as pl
-
-    t = (
-        source
-        if isinstance(source, pl.DataFrame)
-        else pl.read_csv(source, schema_overrides={"anchor": pl.String})
-    )
-    z, floor = (t[c].cast(float).to_numpy() if c in t else np.full(len(t), np.nan) for c in ("z", "floor"))
-    return AnchorPositions(tuple(t["anchor"]), t.select("x", "y").to_numpy().astype(float), z, floor)
+def read_anchor_positions(source: Source, options: ReadOptions = NO_OPTIONS) -> AnchorPositions:
+    """Read `anchor,x,y`, and optionally `z,floor`. A row with neither x nor y gives no position."""
+    table, roles, rows = side_table(source, options)
+    spare = [name for name in table.columns if names.key(name) in ("name", "id", *names.RADIO_NAMES)]
+    column = roles.get("anchor") or roles.pop("reader", None) or next(iter(spare), None)
+    if column is None or "x" not in roles or "y" not in roles:
+        raise InputError(
+            f"{table.name}: an anchors file needs the columns anchor,x,y. It has {listed(table.columns, 12)}."
+        )
+    codes, spelled = ids(rows, column)
+    anchors = [spelled[code] for code in codes]
+    if "reader" in roles:
+        codes, readers = ids(rows, roles["reader"])
+        anchors = [anchor_name(readers[code], antenna) for code, antenna in zip(codes, anchors, strict=True)]
+    absent = np.full(len(rows), np.nan)
+    x, y, z = (coordinate(rows, roles[axis], options.unit) if axis in roles else absent for axis in "xyz")
+    values = np.column_stack([x, y, z, floors(rows, roles["floor"]) if "floor" in roles else absent])
+    first: dict[str, int] = {}
+    for row in np.flatnonzero(~(np.isnan(x) & np.isnan(y))).tolist():
+        if not anchors[row] or np.isnan(x[row] + y[row]):
+            rows.fail(row, "an anchor needs a name, x and y. Fill them in, or delete the row.")
+        if not np.array_equal(values[first.setdefault(anchors[row], row)], values[row], equal_nan=True):
+            rows.fail(row, f"anchor {anchors[row]} was given another position above. Keep one of the two.")
+    values = values[list(first.values())]
+    check_not_degrees(table.name, values[:, :2], roles["x"], options.unit)
+    return AnchorPositions(tuple(first), values[:, :2], values[:, 2], values[:, 3])

@@ -12,6 +12,7 @@ from radiofix.core.evidence import Evidence
 from radiofix.reads.phase import path_lengths
 
 FILTERS = ("gaussian", "mean", "median", "power", "none")
+DEFAULT_FILTER = "power"
 
 _NEPERS_PER_DB = math.log(10) / 10
 _BLOCK = 1 << 15  # reads whose temporaries stay in the processor's cache
@@ -35,7 +36,7 @@ def summarise(
 ) -> Evidence:
     """Filter reads, in any order, into one row per sample. `sample` and `anchor` are indexes.
 
-    A single row cannot leave several reads as they are, so here "none" takes their mean.
+    The filter "none" takes the first round: each anchor's first read.
     """
     entry, keys = number_entries(sample, anchor, n_samples, len(anchors))
     count = np.bincount(entry, minlength=len(keys))
@@ -43,10 +44,9 @@ def summarise(
     heard = np.flatnonzero(count)
     keys, n = keys[heard], count[heard]
     variance = (squares[heard] - total[heard] ** 2 / n) / np.maximum(n - 1, 1)
-    if filter in ("mean", "none"):
-        level_dbm = total[heard] / n
-    else:
-        level_dbm = levels(entry, rssi_dbm, len(count), filter)[heard]
+    level_dbm = total[heard] / n if filter == "mean" else levels(entry, rssi_dbm, len(count), filter)[heard]
+    if filter == "none":
+        n, variance = np.ones_like(n), np.zeros(len(n))
     if frequency_mhz is None or phase_deg is None or not np.isfinite(phase_deg).any():
         path_m: Floats = np.full(len(heard), np.nan, np.float32)
     else:
@@ -67,12 +67,13 @@ def number_entries(sample: Ints, anchor: Ints, n_samples: int, n_anchors: int) -
 
     Where most pairs are heard, every pair gets an entry, which saves a sort; some then have no read.
     """
-    key = np.multiply(sample, n_anchors, dtype=np.int64)
-    key += anchor
-    if n_samples * n_anchors <= 2 * len(key):
+    small = n_samples * n_anchors < 2**31
+    key = np.multiply(sample, n_anchors, dtype=np.int32 if small else np.int64, casting="unsafe")
+    np.add(key, anchor, out=key, casting="unsafe")
+    if small and n_samples * n_anchors <= 2 * len(key):
         return key, np.arange(n_samples * n_anchors)
     keys, entry = np.unique(key, return_inverse=True)
-    return entry, keys
+    return entry.astype(np.int32), keys
 
 
 def levels(entry: Ints, rssi_dbm: Floats, n_entries: int, filter: str) -> Floats:
@@ -82,10 +83,11 @@ def levels(entry: Ints, rssi_dbm: Floats, n_entries: int, filter: str) -> Floats
         from radiofix.reads.gaussian import gaussian_levels  # importing numba takes a while
 
         return gaussian_levels(entry, rssi_dbm, n_entries)
-    if filter == "median":
-        medians = pl.DataFrame({"entry": entry, "dbm": rssi_dbm}).group_by("entry").median()
+    if filter in ("median", "none"):
+        groups = pl.DataFrame({"entry": entry, "dbm": rssi_dbm}).group_by("entry")
+        chosen = groups.median() if filter == "median" else groups.first()
         level_dbm = np.full(n_entries, np.nan)
-        level_dbm[medians["entry"].to_numpy()] = medians["dbm"].to_numpy()
+        level_dbm[chosen["entry"].to_numpy()] = chosen["dbm"].to_numpy()
         return level_dbm
     total, _ = _sums(entry, rssi_dbm, n_entries, milliwatts=filter == "power")
     with np.errstate(invalid="ignore"):

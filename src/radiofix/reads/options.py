@@ -1,7 +1,6 @@
 """What the user may say about how files are to be read. No numerical library is imported here."""
 
 import math
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self, TypeAlias
@@ -11,7 +10,7 @@ from radiofix.core.errors import InputError
 Source: TypeAlias = Any
 """A path to a file or folder, a polars or pandas frame, or a sequence of those."""
 
-METRES_PER = {"m": 1.0, "cm": 0.01, "ft": 0.3048}
+UNITS = ("m", "cm", "ft")
 RSSI_SCALES = ("dbm", "negated", "cc2530-lqi")
 PLACE_ROLES = ("x", "y", "floor", "building", "zone")
 ROLES = (
@@ -29,7 +28,7 @@ class ReadOptions:
     unit: str | None = None  # of coordinates
     sheet: str | None = None
     column: Mapping[str, str] = field(default_factory=dict)  # role: column name, or "" for no column
-    not_heard: float | None = None  # as written in the file
+    not_heard: float | str | None = None  # as written in the file
     rssi_scale: str | None = None
     places: Source = None
     window: float | None = None  # seconds
@@ -37,16 +36,18 @@ class ReadOptions:
     def __post_init__(self) -> None:
         object.__setattr__(self, "tag", _texts(self.tag))
         object.__setattr__(self, "column", _columns(self.column))
-        object.__setattr__(self, "not_heard", _number("--not-heard", self.not_heard))
-        object.__setattr__(self, "window", _number("--window", self.window))
+        object.__setattr__(self, "not_heard", _number_or_text(self.not_heard))
+        object.__setattr__(self, "window", _number_or_text(self.window))
         for option, value, known in (
-            ("--unit", self.unit, tuple(METRES_PER)),
+            ("--unit", self.unit, UNITS),
             ("--rssi-scale", self.rssi_scale, RSSI_SCALES),
         ):
             if value is not None and value not in known:
                 raise InputError(f"{option} {value} is not known. Choose from {', '.join(known)}.")
-        if self.window is not None and not 0.001 <= self.window < math.inf:
-            raise InputError(f"--window {self.window:g} cannot be used. Give 0.001 seconds or more.")
+        if self.window is not None and not (
+            isinstance(self.window, float) and 1e-3 <= self.window < math.inf
+        ):
+            raise InputError(f"--window {self.window} cannot be used. Give 0.001 seconds or more.")
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:
@@ -64,11 +65,11 @@ def _texts(given: Any) -> tuple[str, ...]:
     return tuple(map(str, given)) if several else (str(given),)
 
 
-def _number(option: str, given: Any) -> float | None:
+def _number_or_text(given: Any) -> float | str | None:
     try:
-        return None if given is None else float(given)
+        return float(given) if math.isfinite(float(given)) else str(given)
     except (TypeError, ValueError):
-        raise InputError(f"{option} {given} is not a number. Give one such as 2 or -92.") from None
+        return None if given is None else str(given).strip()
 
 
 def _columns(given: Any) -> dict[str, str]:
@@ -81,3 +82,6 @@ def _columns(given: Any) -> dict[str, str]:
             raise InputError(f"--column {pair}: write ROLE=NAME, where ROLE is one of {', '.join(ROLES)}.")
         columns[role] = f"{columns[role]},{name}" if role == "ignore" and role in columns else name
     return columns
+
+
+NO_OPTIONS = ReadOptions()

@@ -1,124 +1,267 @@
-"""Reading surveys and logs."""
+"""Reading surveys and logs: whole, as evidence to locate, or as a stream in time order."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import logging
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from radiofix.core.arrays import Texts
+from radiofix.core.arrays import Floats, Ints, Texts
+from radiofix.core.errors import InputError
 from radiofix.core.evidence import Evidence
 from radiofix.core.places import Places
 from radiofix.core.survey import Survey
+from radiofix.reads import limits
 from radiofix.reads.anchors import match_anchors
-from radiofix.reads.filters import rounds, summarise
-from radiofix.reads.options import ReadOptions, Source
+from radiofix.reads.codes import Vocabulary, recode
+from radiofix.reads.filters import check_filter, rounds, summarise
+from radiofix.reads.ids import listed, natural_order, reader_and_antenna
+from radiofix.reads.log import require_names
+from radiofix.reads.logs import Logs
+from radiofix.reads.memory import Memory
+from radiofix.reads.numbers import matrix
+from radiofix.reads.options import NO_OPTIONS, ReadOptions, Source
+from radiofix.reads.placing import as_places, check_not_degrees, coordinate
+from radiofix.reads.samples import Samples, sample_names
+from radiofix.reads.spill import in_parts
+from radiofix.reads.walks import WALK_WINDOW_S, cut_stays, join_steps
+
+logger = logging.getLogger(__name__)
+
+_STREAM_ROWS = 200_000
 
 
 @dataclass(frozen=True)
 class Reads:
-    table: pl.DataFrame
-    names: Texts
+    """Every heard read of a source, grouped into samples."""
+
+    table: pl.DataFrame  # sample (an index), anchor (an Enum), rssi; time, tag, frequency, phase if given
+    names: Texts  # of the samples, including those that nothing heard
     anchors: tuple[str, ...]
     places: Places | None
-    memory: dict[str, Any]
+    memory: dict[str, Any] = field(default_factory=dict)  # how it was read, for a model to keep
+    source: str = "the reads"  # for messages
 
     def evidence(self, filter: str, anchors: Sequence[str] | None = None) -> Evidence:
-        anchors = self.anchors if anchors is None else anchors
-        index = match_anchors(self.anchors, anchors)[self.table["anchor"].to_physical().to_numpy()]
-        t = self.table.filter(index >= 0)
-        f, p = (t[c].to_numpy() if c in t else None for c in ("frequency", "phase"))
-        return summarise(
-            t["sample"].to_numpy(),
-            index[index >= 0],
-            t["rssi"].to_numpy(),
-            n_samples=len(self.names),
-            anchors=anchors,
-            filter=filter,
-            frequency_mhz=f,
-            phase_deg=p,
-        )
+        """Return one row per name. With `anchors`, match onto them by name and ignore the rest."""
+        table = self.table.with_columns(pl.col("anchor").to_physical())
+        if anchors is None:
+            return _summarise(table, np.arange(len(self.anchors)), len(self.names), self.anchors, filter)
+        index = match_anchors(self.anchors, anchors)
+        _tell_unknown([name for name, k in zip(self.anchors, index, strict=True) if k < 0], anchors)
+        return _summarise(table, index, len(self.names), anchors, filter)
 
     def survey(self, filter: str) -> Survey:
-        assert self.places is not None
-        t, time_s = self.table, np.full(len(self.names), np.nan)
-        if "time" in t:
-            np.fmin.at(time_s, t["sample"].to_numpy(), t["time"].to_numpy())
-        survey = Survey(self.evidence(filter), self.places, self.names, time_s)
+        """Return a row per sample, or with the filter "none" a row per round of raw reads."""
+        if self.places is None:
+            raise InputError(f"{self.source} was read without places, so it is no survey.")
+        sample, time_s = self.table["sample"].to_numpy(), np.full(len(self.names), np.nan)
+        if "time" in self.table:
+            np.fmin.at(time_s, sample, self.table["time"].to_numpy())
         if filter != "none":
-            return survey
-        a = t["anchor"].to_physical().to_numpy()
-        owner, row, read = rounds(t["sample"].to_numpy(), a, len(self.names), len(self.anchors))
+            return Survey(self.evidence(filter), self.places, self.names, time_s)
+        anchor, rssi_dbm = self.table["anchor"].to_physical().to_numpy(), self.table["rssi"].to_numpy()
+        owner, row, read = rounds(sample, anchor, len(self.names), len(self.anchors))
         evidence = summarise(
-            row,
-            a[read],
-            t["rssi"].to_numpy()[read],
-            n_samples=len(owner),
-            anchors=self.anchors,
-            filter="mean",
+            row, anchor[read], rssi_dbm[read], n_samples=len(owner), anchors=self.anchors, filter=filter
         )
         return Survey(evidence, self.places.take(owner), self.names[owner], time_s[owner])
 
 
-def _load(source: Source) -> pl.DataFrame:
-    parts = source if isinstance(source, list | tuple) else [source]
-    t = pl.concat(
-        [
-            p
-            if isinstance(p, pl.DataFrame)
-            else pl.from_pandas(p)
-            if hasattr(p, "iloc")
-            else pl.read_csv(p, infer_schema=False)
-            for p in parts
-        ]
-    )
-    kinds = dict.fromkeys(("sample", "anchor", "tag", "zone", "building"), pl.String) | dict.fromkeys(
-        ("rssi", "x", "y", "floor", "time", "frequency", "phase"), pl.Float64
-    )
-    return t.select(pl.col(c).cast(k) for c, k in kinds.items() if c in t).filter(
-        pl.col("rssi").is_between(-127, 0, "none")
-    )
-
-
 def read(
-    source: Source,
-    options: ReadOptions = ReadOptions(),
-    *,
-    placed: bool,
-    remembered: Mapping[str, Any] | None = None,
+    source: Source, options: ReadOptions = NO_OPTIONS, *, placed: bool, remembered: Memory | None = None
 ) -> Reads:
-    t = _load(source)
-    if "sample" not in t:
-        t = t.with_columns(sample=pl.col("tag") if "tag" in t else pl.lit("1"))
-    first = t.unique("sample", keep="first", maintain_order=True)
-    anchors = tuple(sorted(t["anchor"].unique()))
-    places = None
-    if placed:
-        xy = first.select("x", "y").to_numpy() if "x" in t else np.full((len(first), 2), np.nan)
-        places = Places.at(xy, **{c: first[c].to_list() for c in ("floor", "building", "zone") if c in t})
-    t = t.drop("x", "y", "floor", "building", "zone", strict=False).with_columns(
-        pl.col("sample").cast(pl.Enum(first["sample"])).to_physical().cast(pl.Int32),
-        pl.col("anchor").cast(pl.Enum(anchors)),
-    )
-    return Reads(t, np.array(first["sample"].to_list()), anchors, places, {})
+    """Read a source whole. With `placed`, every sample needs a place; without, places are not read."""
+    logs = Logs(source, options, remembered)
+    reads = collect(logs, placed=placed)
+    logs.tell()
+    if placed and reads.table.is_empty():
+        raise InputError(
+            f"{logs.name}: no value is a measurement, between -127 and 0 dBm. Check the RSSI column."
+        )
+    return reads
+
+
+def collect(logs: Logs, *, placed: bool | None) -> Reads:
+    """Read the logs, and leave it to the caller to tell what was dropped."""
+    samples = Samples(logs, placed=placed)
+    table = whole(samples, details=True)
+    keys, places, window_s = samples.keys(), samples.places, logs.options.window
+    if places and table.height:
+        if len({place.x is None for place in places}) > 1:
+            raise InputError(
+                f"{logs.name}: some samples have x,y and others only a zone. Give all of them x,y."
+            )
+        xy = np.array([place[:2] for place in places], float)
+        check_not_degrees(logs.name, xy, samples.x_column or "x", samples.unit)
+        if walked := join_steps((table, keys, places), window_s):
+            table, keys, places = walked
+            seconds = window_s or WALK_WINDOW_S
+            logger.info("%s is a walk: each %g s of it is one sample, at its mean place.", logs.name, seconds)
+        else:
+            samples.check_one_tag_a_place(keys, np.bincount(table["sample"].to_numpy(), minlength=len(keys)))
+            table, keys, places = cut_stays((table, keys, places)) or (table, keys, places)
+
+    anchors, index = heard_anchors(logs, table["anchor"].to_numpy())
+    spelled = pl.Series(anchors, dtype=pl.Enum(anchors)).gather(recode(table["anchor"].to_numpy(), index))
+    table = table.with_columns(anchor=spelled)
+    if any(key.tag for key in keys):
+        table = table.with_columns(tag=pl.Series([key.tag for key in keys]).gather(table["sample"]))
+    names = np.array(sample_names(keys, logs.labels(), window_s))
+    memory = {"version": 1, "layouts": logs.layouts[:20]}
+    return Reads(table, names, anchors, as_places(places) if places else None, memory, logs.name)
+
+
+def whole(samples: Samples, *, details: bool) -> pl.DataFrame:
+    frames, n_reads = [], 0
+    for frame in samples.frames(details=details):
+        frames.append(frame)
+        n_reads += frame.height
+        limits.check(samples.logs.name, n_reads, limits.READS_IN_MEMORY, "reads to hold at once")
+    return pl.concat(frames, how="diagonal", rechunk=True)
+
+
+def heard_anchors(logs: Logs, codes: Ints) -> tuple[tuple[str, ...], Ints]:
+    """Return the anchors that heard something, in natural order, and each code's index among them."""
+    names = logs.anchors.values()
+    heard = np.zeros(len(names), bool)
+    heard[codes[:10_000]] = True
+    if not heard.all():
+        heard[codes] = True
+    order = sorted(np.flatnonzero(heard).tolist(), key=lambda code: natural_order(names[code]))
+    index = np.full(len(names), -1, np.int32)
+    index[order] = np.arange(len(order))
+    return tuple(names[code] for code in order), index
 
 
 def read_evidence(
     source: Source,
-    options: ReadOptions,
+    options: ReadOptions = NO_OPTIONS,
     *,
     filter: str,
     anchors: Sequence[str],
-    remembered: Mapping[str, Any] | None = None,
+    remembered: Memory | None = None,
 ) -> tuple[Texts, Evidence]:
-    reads = read(source, options, placed=False)
-    return reads.names, reads.evidence(filter, anchors)
+    """Return the samples' names and their evidence on `anchors`. Memory does not grow with the reads."""
+    check_filter(filter)
+    logs = Logs(source, options, remembered, anchors)
+    samples = Samples(logs, placed=False)
+    heard: set[int] = set()
+    parts: list[tuple[int, Evidence]] = []
+    index = np.zeros(0, np.int64)
+    for table in in_parts(samples.frames(details=False), lambda frame: _entry_order(frame, logs)):
+        index = index if len(index) else match_anchors(logs.anchors.values(), anchors)
+        if (index < 0).any():
+            heard.update(table["anchor"].unique())
+        if table.height:
+            sample = table["sample"].to_numpy()
+            first = int(sample.min())
+            table = table.with_columns(pl.col("sample") - first) if first else table
+            parts.append((first, _summarise(table, index, int(sample.max()) - first + 1, anchors, filter)))
+    logs.tell()
+    _tell_unknown(
+        [name for k, name in enumerate(logs.anchors.values()) if index[k] < 0 and k in heard], anchors
+    )
+    names = np.array(sample_names(samples.keys(), logs.labels(), options.window))
+    return names, _join(parts, len(names), anchors)
+
+
+def _entry_order(frame: pl.DataFrame, logs: Logs) -> Ints:
+    """A key that is equal for the reads that may be filtered together, and rises with the sample."""
+    antennas = [reader_and_antenna(name)[1].encode() for name in logs.anchors.values()]
+    bucket = np.array([zlib.crc32(antenna) & 0xFFFF for antenna in antennas], np.int64)
+    return (frame["sample"].to_numpy().astype(np.int64) << 16) + bucket[frame["anchor"].to_numpy()]
+
+
+def _join(parts: list[tuple[int, Evidence]], n_samples: int, anchors: Sequence[str]) -> Evidence:
+    """Join parts that each start at a given sample. Two in a row may share a sample, but no entry."""
+    if not parts:
+        return Evidence.from_dense(np.full((n_samples, len(anchors)), np.nan, np.float32), anchors)
+    sample = np.concatenate([first + part.sample for first, part in parts])
+    joined = Evidence.concat([part for _, part in parts])
+    joined = replace(joined, start=np.searchsorted(sample, np.arange(n_samples + 1)))
+    return joined.onto(anchors, np.arange(len(anchors))) if len(parts) > 1 else joined
+
+
+def _summarise(
+    table: pl.DataFrame, index: Ints, n_samples: int, anchors: Sequence[str], filter: str
+) -> Evidence:
+    """Filter the reads whose anchor `index` maps to one of `anchors`."""
+    check_filter(filter)
+    table = table.with_columns(anchor=recode(table["anchor"].to_numpy(), index.astype(np.int32)))
+    if (index < 0).any():
+        table = table.filter(pl.col("anchor") >= 0)
+    sample, anchor, rssi_dbm = (table[name].to_numpy() for name in ("sample", "anchor", "rssi"))
+    frequency_mhz, phase_deg = (
+        table[n].to_numpy() if "phase" in table else None for n in ("frequency", "phase")
+    )
+    return summarise(
+        sample,
+        anchor,
+        rssi_dbm,
+        n_samples=n_samples,
+        anchors=anchors,
+        filter=filter,
+        frequency_mhz=frequency_mhz,
+        phase_deg=phase_deg,
+    )
+
+
+def _tell_unknown(unknown: list[str], known: Sequence[str]) -> None:
+    if unknown:
+        logger.warning(
+            "Ignored anchors that the model does not know: %s. It knows %s.",
+            listed(unknown),
+            listed(list(known)),
+        )
 
 
 def stream_reads(
-    source: Source, options: ReadOptions = ReadOptions(), *, remembered: Mapping[str, Any] | None = None
+    source: Source, options: ReadOptions = NO_OPTIONS, *, remembered: Memory | None = None
 ) -> Iterator[pl.DataFrame]:
-    yield from (
-        _load(source).drop("sample", strict=False).sort("time", maintain_order=True).iter_slices(200_000)
-    )
+    """Yield heard reads in time order, in bounded batches, whatever order the files have.
+
+    The columns are time, tag, anchor and rssi, then those of frequency, phase, x, y and floor that are
+    given. A log without a tag column is one tag, named after its file.
+    """
+    logs = Logs(source, options, remembered)
+    tags: Vocabulary[str] = Vocabulary()
+    columns: dict[str, None] = {}
+    spellings: dict[str, pl.Series] = {}
+    for part in in_parts(_timed_frames(logs, tags, columns), lambda frame: frame["time"].to_numpy()):
+        if not spellings:
+            logs.tell()
+            spellings = {"tag": pl.Series(tags.values()), "anchor": pl.Series(logs.anchors.values())}
+        if not part["time"].is_sorted():
+            part = part.sort("time", maintain_order=True)
+        for batch in part.iter_slices(_STREAM_ROWS):
+            named = {role: texts.gather(batch[role]) for role, texts in spellings.items()}
+            absent = {name: pl.lit(None, pl.Float64) for name in columns if name not in batch}
+            yield batch.with_columns(**named, **absent).select(list(columns))
+
+
+def _timed_frames(logs: Logs, tags: Vocabulary[str], seen: dict[str, None]) -> Iterator[pl.DataFrame]:
+    labels = logs.labels()
+    for file, log in logs.each(placed=False):
+        roles = log.layout.roles
+        for batch in log.batches(timed=True):
+            codes, names = batch.tag or (np.zeros(len(batch.rows), np.int32), [labels[file]])
+            require_names(batch.rows, (codes, names), "tag")
+            per_row: dict[str, Floats | Ints | None] = {
+                "time": batch.time_s,
+                "tag": tags.number(names)[codes],
+            }
+            limits.check(logs.name, len(tags), limits.SAMPLES, "tags")
+            if "x" in roles and "y" in roles:
+                per_row |= {axis: coordinate(batch.rows, roles[axis], log.options.unit) for axis in "xy"}
+            if "floor" in roles:
+                per_row["floor"] = matrix(batch.rows, [roles["floor"]])[0][:, 0]
+            time, tag, *place = (
+                (name, values[batch.row]) for name, values in per_row.items() if values is not None
+            )
+            frame = dict([time, tag, ("anchor", logs.anchor_codes(batch)), ("rssi", batch.rssi_dbm), *place])
+            seen |= dict.fromkeys(frame | batch.radio)
+            yield pl.DataFrame(frame | batch.radio)

@@ -6,10 +6,8 @@ from typing import IO
 import polars as pl
 
 from radiofix.core.atomic import replacing
+from radiofix.reads.ids import FORMULA
 
-# A spreadsheet runs a cell that starts with one of these. Apostrophes before it count, so that
-# taking one apostrophe off again always gives the text back.
-_FORMULA = r"^'*\s*[=+\-@]"
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 
 
@@ -28,12 +26,6 @@ def write_csv(
         file.write(text if hasattr(file, "encoding") else text.encode())  # type: ignore[arg-type]
 
 
-def unguarded(texts: pl.Series) -> pl.Series:
-    """Take off the apostrophe that `write_csv` puts before text that looks like a formula."""
-    bare = texts.str.strip_prefix("'")
-    return bare.zip_with(bare.str.contains(_FORMULA), texts)
-
-
 def _cells(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         return column.fill_nan(None)
@@ -43,5 +35,5 @@ def _cells(column: pl.Series) -> pl.Series:
 
 
 def _guarded(texts: pl.Series) -> pl.Series:
-    risky = texts.str.contains(_FORMULA)
+    risky = texts.str.contains(FORMULA)
     return ("'" + texts).zip_with(risky & ~texts.str.contains(_NUMBER), texts) if risky.any() else texts

@@ -1,0 +1,27 @@
+"""`radiofix inspect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from radiofix.cli.reading import reading_options
+from radiofix.reads.options import ReadOptions
+
+
+@reading_options("places", "window")
+def inspect(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Surveys, logs, folders or models.")],
+    options: ReadOptions,
+) -> None:
+    """Show what was understood of a survey, a log or a model."""
+    from radiofix.reads.files import is_model
+    from radiofix.reads.summary import describe_reads
+
+    for path in filter(is_model, files):
+        from radiofix.model.file import load
+        from radiofix.model.summary import describe
+
+        print(describe(load(path)))
+    if logs := [path for path in files if not is_model(path)]:
+        print(describe_reads(logs, options))

@@ -1,0 +1,116 @@
+"""Numbering the distinct values of columns, so that the work on reads is done on integers."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import polars as pl
+
+from radiofix.core.arrays import Ints
+from radiofix.reads import limits
+from radiofix.reads.ids import clean_id
+from radiofix.reads.table import Rows
+
+T = TypeVar("T", bound=Hashable)
+Coded = tuple[Ints, list[T]]
+"""A code per row, and the value that each code stands for."""
+
+_GLANCE = 4096
+
+
+class Vocabulary(Generic[T]):
+    """Numbers values from 0 as they first appear, across batches and files."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[T, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def number(self, values: Iterable[T]) -> Ints:
+        numbers = self._numbers
+        return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int32)
+
+    def values(self) -> list[T]:
+        return list(self._numbers)
+
+
+def recode(codes: Ints, new: Ints) -> Ints:
+    """Return `new[codes]`, without the work where that changes nothing."""
+    return codes if np.array_equal(new, np.arange(len(new))) else new.take(codes)
+
+
+def factorize(column: pl.Series) -> tuple[Ints, pl.Series]:
+    """Return a code per row and the distinct values, in the order in which they first appear."""
+    glance = column.head(_GLANCE)
+    if len(column) > _GLANCE and 8 * len(glance.rle()) < _GLANCE:  # a sample's rows mostly lie together
+        lengths, values = column.rle().struct.unnest()
+        if 2 * len(values) < len(column):
+            codes, distinct = factorize(values)
+            return np.repeat(codes, lengths.to_numpy()), distinct
+    distinct = glance.unique(maintain_order=True)  # the first rows often show every anchor
+    found = _positions(column, distinct)
+    if found.has_nulls():
+        distinct = column.unique(maintain_order=True)
+        found = _positions(column, distinct)
+    return found.cast(pl.Int32).to_numpy(), distinct
+
+
+def _positions(column: pl.Series, distinct: pl.Series) -> pl.Series:
+    if column.dtype == pl.String and not column.has_nulls():
+        return column.cast(pl.Enum(distinct), strict=False).to_physical()
+    if column.dtype in (pl.Categorical, pl.Enum):
+        column, distinct = column.to_physical(), distinct.to_physical()
+    if column.dtype.is_integer() and len(column) and not column.has_nulls():
+        values = column.to_numpy()
+        if values.min() >= 0 and values.max() < len(values):
+            lookup = np.full(int(values.max()) + 1, -1, np.int32)
+            lookup[distinct.to_numpy()] = np.arange(len(distinct))
+            if (codes := lookup.take(values)).min() >= 0:
+                return pl.Series(codes)
+            return pl.Series([None], dtype=pl.Int32)
+    return column.replace_strict(distinct, np.arange(len(distinct), dtype=np.int32), default=None)
+
+
+def ids(rows: Rows, column: str) -> Coded[str]:
+    """Read a column of names as text. An empty cell is ""; a whole number has no decimals."""
+    codes, distinct = factorize(rows.frame.get_column(column))
+    if distinct.dtype.is_float():
+        distinct = distinct.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    text = distinct.cast(pl.String).fill_null("")
+    if (overlong := text.str.len_chars() > limits.ID_CHARACTERS).any():
+        where = rows.where(first_row(codes, overlong.arg_max() or 0))
+        limits.check(
+            where, limits.ID_CHARACTERS + 1, limits.ID_CHARACTERS, "characters in a name", "Shorten it."
+        )
+    plain = not text.str.contains(r"^\W|\W$").any()
+    return codes, text.to_list() if plain else [clean_id(value) for value in text]
+
+
+def combine(n_rows: int, parts: Sequence[Coded[Any] | Hashable]) -> Coded[tuple[Any, ...]]:
+    """Number the distinct combinations of coded columns. A part that is no tuple is a constant."""
+    varying = [part for part in parts if isinstance(part, tuple) and len(part[1]) > 1]
+    codes = varying[0][0] if varying else np.zeros(n_rows, np.int32)
+    for more, values in varying[1:]:
+        codes, _ = factorize(pl.Series(codes.astype(np.int64) * len(values) + more))
+    if len(varying) > 1:
+        example = first_rows(codes)
+    n_codes = len(example) if len(varying) > 1 else len(varying[0][1]) if varying else 1
+
+    def spelled(part: Coded[Any] | Hashable) -> list[Any]:
+        if not isinstance(part, tuple):
+            return [part] * n_codes
+        if len(part[1]) == 1:
+            return list(part[1]) * n_codes
+        return [part[1][code] for code in part[0][example].tolist()] if len(varying) > 1 else part[1]
+
+    return codes, list(zip(*map(spelled, parts), strict=True))
+
+
+def first_rows(codes: Ints) -> Ints:
+    """For codes numbered in order of first appearance, return the row where each first appears."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
+def first_row(codes: Ints, code: int) -> int:
+    return int((codes == code).argmax())

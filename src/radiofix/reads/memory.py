@@ -1,0 +1,115 @@
+"""What a model remembers of how its survey was read, and when that applies to another file."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from radiofix.core.errors import InputError
+from radiofix.reads import names
+from radiofix.reads.codes import ids
+from radiofix.reads.layout import Layout, find_layout
+from radiofix.reads.numbers import matrix
+from radiofix.reads.options import PLACE_ROLES, ReadOptions
+from radiofix.reads.table import Table
+
+Memory = Mapping[str, Any]
+"""{"version": 1, "layouts": [...]}, with one entry from `describe` for each layout of the survey."""
+
+_OPTIONAL_ROLES = ("sample", "tag", "time", "date", "frequency", "phase", "z", *PLACE_ROLES)
+
+
+def describe(table: Table, layout: Layout, options: ReadOptions) -> dict[str, Any]:
+    return {
+        "wide": layout.wide,
+        "columns": _telling_columns(table, layout),
+        "x": _coordinates(layout),
+        "sheet": table.sheet,
+        "tag": list(options.tag),
+        "unit": options.unit,
+        "column": dict(options.column),
+        "not_heard": options.not_heard,
+        "rssi_scale": options.rssi_scale,
+    }
+
+
+def sheets(memory: Memory) -> list[str]:
+    return [entry["sheet"] for entry in memory.get("layouts", ()) if entry["sheet"]]
+
+
+def recall(
+    table: Table, given: ReadOptions, memory: Memory, known_anchors: Collection[str], *, placed: bool
+) -> tuple[Layout, ReadOptions]:
+    """Return the table's layout, and `given` completed from a survey file of the same layout."""
+    for entry in memory.get("layouts", ()):
+        present = {name.casefold() for name in (*table.columns, "")}
+        column = {role: name for role, name in entry["column"].items() if name.casefold() in present}
+        if ignored := [
+            n for n in entry["column"].get("ignore", "").split(",") if n and n.casefold() in present
+        ]:
+            column["ignore"] = ",".join(ignored)
+        options = replace(
+            given,
+            column={**column, **given.column},
+            not_heard=entry["not_heard"] if given.not_heard is None else given.not_heard,
+            rssi_scale=given.rssi_scale or entry["rssi_scale"],
+        )
+        try:
+            layout = find_layout(
+                table, options, {*known_anchors, *(entry["columns"] if entry["wide"] else ())}
+            )
+        except InputError:
+            continue
+        if not _same_layout(entry, table, layout):
+            continue
+        if options.rssi_scale != given.rssi_scale and _in_dbm(table, layout):
+            options = replace(options, rssi_scale=None, not_heard=given.not_heard)
+        if placed and not given.unit and entry["x"] == _coordinates(layout):
+            options = replace(options, unit=entry["unit"])
+        # The survey's tag says whose place is known. Reads to locate may be of any tag.
+        if placed and not given.tag and given.places is None and "tag" in layout.roles:
+            seen = {tag.casefold() for tag in ids(table.head, layout.roles["tag"])[1]}
+            if any(tag.casefold() in seen for tag in entry["tag"]):
+                options = replace(options, tag=entry["tag"])
+        return layout, options
+    return find_layout(table, given, known_anchors), given
+
+
+def recalled(table: Table, given: ReadOptions, used: ReadOptions) -> str:
+    """Spell what was taken from memory as command-line options."""
+    said = [f"--sheet {table.sheet}"] if table.sheet and given.sheet is None else []
+    said += [f"--tag {tag}" for tag in used.tag if tag not in given.tag]
+    said += [f"--column {role}={name}" for role, name in used.column.items() if role not in given.column]
+    for option in ("unit", "not_heard", "rssi_scale"):
+        if (value := getattr(used, option)) != getattr(given, option):
+            said.append(f"--{option.replace('_', '-')} {value:{'g' if isinstance(value, float) else ''}}")
+    return " ".join(said)
+
+
+def _telling_columns(table: Table, layout: Layout) -> list[str]:
+    """The columns that a survey and the reads to locate share when one program wrote both."""
+    if layout.wide:
+        return list(layout.anchors)
+    optional = {layout.roles.get(role) for role in _OPTIONAL_ROLES}
+    telling = [*layout.roles.values(), *layout.ignored]
+    return sorted({names.key(name) for name in telling if name not in optional})
+
+
+def _coordinates(layout: Layout) -> str:
+    return "".join(names.words(layout.roles.get("x", "")))
+
+
+def _same_layout(entry: Memory, table: Table, layout: Layout) -> bool:
+    then, now = set(entry["columns"]), set(_telling_columns(table, layout))
+    if entry["wide"] != layout.wide:
+        return False
+    if layout.wide:
+        return 2 * len(then & now) > min(len(then), len(now))
+    # A place among the survey's columns may go by a name that only --column explains.
+    return then == now or (len(then & now) > 2 and (then <= now or now <= then))
+
+
+def _in_dbm(table: Table, layout: Layout) -> bool:
+    values, _ = matrix(table.head, layout.levels, small=True)
+    return bool(np.sum(values < -1) > np.sum((values > 0) & (values != 100)))

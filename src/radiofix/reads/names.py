@@ -1,0 +1,94 @@
+"""What column names mean."""
+
+import re
+from functools import lru_cache
+
+# For each role, its usual names from most to least telling, in lower case without punctuation.
+ROLE_NAMES = {
+    role: names.split()
+    for role, names in {
+        "rssi": """rssi rss peakrssi rssivalue signalstrength signallevel signal dbm rssidbm rxpower strength
+            meanrssi avgrssi rssimean rssiavg averagerssi lqi linkquality""",
+        "sample": "sample sampleid samplename sampleno samplenumber scan scanid fingerprint fingerprintid",
+        "anchor": """anchor anchorid anchorname antenna antennaid antennaport antennanumber antennano ant
+            antid bssid ap apid apmac apname accesspoint gateway gatewayid gatewaymac gw receiver
+            receiverid scanner""",
+        "reader": "reader readerid readermac readername readerhostname hostname readerip host",
+        "tag": "tag tagid epc epchex epc96 tagepc tagmac tagname idhex asset assetid",
+        "x": "x posx xpos positionx xposition xcoord coordx xcoordinate locx truex easting ecoord"
+        " longitude lon lng long",
+        "y": "y posy ypos positiony yposition ycoord coordy ycoordinate locy truey northing ncoord"
+        " latitude lat",
+        "z": "z posz zpos positionz zcoord height altitude",
+        "floor": "floor floorid floorno floornumber floorlevel storey",
+        "building": "building buildingid buildingname",
+        "zone": "zone zonename zoneid room roomname roomid area",
+        "frequency": "frequency freq channelfrequency",
+        "phase": "phase phaseangle rfphase rfphaseangle",
+        "file": "file filename path log logfile",
+    }.items()
+}
+# A radio that may be either end of the link: the anchor where nothing else is, and otherwise the tag.
+RADIO_NAMES = ["sensor", "sensorid", "node", "nodeid", "station", "beacon", "beaconid", "beaconmac", "mac", "macaddress", "address", "device", "deviceid", "ssid"]
+POINT_NAMES = ["point", "pointid", "rp", "rpid", "refpoint", "referencepoint", "location", "locationid", "place", "position", "label"]
+DEGREE_NAMES = {"longitude", "lon", "lng", "long", "latitude", "lat"}
+
+LENGTH_UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
+TIME_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_SPELLINGS = {
+    **dict.fromkeys(("metres", "meters", "metre", "meter"), "m"),
+    **dict.fromkeys(("sec", "secs", "seconds"), "s"),
+    **dict.fromkeys(("millis", "milliseconds"), "ms"),
+    **dict.fromkeys(("μs", "micros", "microseconds"), "us"),
+    **{"feet": "ft", "inches": "in", "degrees": "deg", "radians": "rad"},
+}
+UNITS = {*LENGTH_UNITS, *TIME_UNITS, *_SPELLINGS, "dbm", "db", "mhz", "khz", "hz", "deg", "rad"}
+
+_TIME = re.compile(
+    r"(read|run|scan|log|unix|epoch|utc|local|reader|host|system|event|elapsed|first|last|seen|received)*"
+    r"(time|timestamp|datetime|date|ts|t|epoch|seen|elapsed|millis|micros|seconds|receivedat|createdat)"
+    r"(utc|local|iso|unix|epoch)?"
+)
+# In a wide table, a column with one of these words in its name holds something other than RSSI.
+_OTHER_WORDS = frozenset(
+    ["index", "idx", "row", "unnamed", "no", "nr", "num", "number", "seq", "sequence", "count", "counter", "time", "timestamp", "date", "point", "label", "note", "notes", "comment", "comments", "run", "trial", "round", "session", "user", "userid", "phoneid", "spaceid", "relativeposition", "temp", "temperature", "humidity", "pressure", "battery", "batt", "voltage", "noise", "snr", "sinr", "tx", "txpower", "power", "gain", "offset", "acc", "accel", "accelerometer", "gyro", "gyroscope", "mag", "magnetic", "magnetometer", "magx", "magy", "magz", "accx", "accy", "accz", "gyrox", "gyroy", "gyroz", "heading", "azimuth", "yaw", "pitch", "roll", "angle", "orientation", "direction", "doppler", "speed", "velocity", "distance", "error", "radius", "probability", "channel", "elevation", "mean", "avg", "average", "median", "min", "max", "std", "total", "sum"]
+)
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> list[str]:
+    """Cut a name at punctuation, digits and camel-case humps."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold())
+
+
+def split_unit(name: str) -> tuple[str, str]:
+    """Return a name in lower case without punctuation, and its unit: "Pos X (cm)" is ("posx", "cm")."""
+    parts = words(name)
+    if len(parts) > 1 and parts[-1] in UNITS:
+        return "".join(parts[:-2] if parts[-2] == "in" else parts[:-1]), _SPELLINGS.get(parts[-1], parts[-1])
+    return "".join(parts), _SPELLINGS.get("".join(parts), "")
+
+
+def key(name: str) -> str:
+    return split_unit(name)[0]
+
+
+def is_time(name: str) -> bool:
+    return _TIME.fullmatch(key(name)) is not None
+
+
+def is_known(name: str) -> bool:
+    return key(name) in _ALL or is_time(name)
+
+
+def names_rssi(name: str) -> bool:
+    return not {"rssi", "rss", "dbm", "lqi"}.isdisjoint(words(name))
+
+
+def names_other(name: str) -> bool:
+    """Whether the name is that of an id, a time, a label or another sensor."""
+    parts = words(name)
+    return is_known(name) or parts[-1:] in ([], ["id"]) or not _OTHER_WORDS.isdisjoint(parts)
+
+
+_ALL = {name for names in (*ROLE_NAMES.values(), RADIO_NAMES, POINT_NAMES) for name in names}

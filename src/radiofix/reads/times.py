@@ -1,0 +1,128 @@
+"""Times, as ISO text, dates of other styles or Unix counts, into Unix seconds."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+
+from radiofix.core.arrays import Floats
+from radiofix.reads import names
+from radiofix.reads.numbers import parse
+from radiofix.reads.table import Rows
+
+_DAY_S = 86400
+_LATEST_S = 1e10  # the year 2286
+_ISO = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f")
+_PARTS = (
+    r"(?i)^(?<date>.*?)[T\s,]*(?:(?<h>\d{1,2}):(?<m>\d\d)(?::(?<s>\d\d(?:[.,]\d+)?))?\s*(?<half>[AP]M)?"
+    r"\s*(?:Z|UTC|GMT)?(?:(?<sign>[+-])(?<zone_h>\d\d):?(?<zone_m>\d\d)?)?)?$"
+)
+_SURE_DATES = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y"),
+    *("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
+)
+_DAY_FIRST = ("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y")
+_MONTH_FIRST = ("%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y")
+_REMEDY = "Write times as 2025-04-17T11:42:08 or as Unix time, or do without them: --column time="
+
+
+@dataclass
+class Clock:
+    """Reads one table's times, batch after batch. A time without a zone is taken as UTC."""
+
+    column: str
+    date_column: str | None = None  # where `column` holds only the time of day
+    exact: bool = False  # whether the date matters, and not only the order of the reads
+    _orders: list[tuple[str, ...]] = field(default_factory=lambda: [_MONTH_FIRST, _DAY_FIRST])
+    _last_s: float = np.nan
+
+    def seconds(self, rows: Rows) -> Floats:
+        """Return each row's time; NaN where its cell is empty."""
+        cells = rows.frame.get_column(self.column)
+        if cells.dtype == pl.Datetime:
+            return _epoch_s(cells)
+        values, text = parse(cells, rows.decimal_comma, small=True)
+        time_s = self._counted(values)
+        if text is not None and text.any():
+            time_s[text] = self._written(rows.keep(text))
+        bad = np.abs(time_s) > _LATEST_S
+        if bad.any():
+            row = int(bad.argmax())
+            rows.fail(row, f"{str(cells[row])[:40]!r} in column {self.column} is not a time. {_REMEDY}")
+        return time_s
+
+    def _counted(self, values: Floats) -> Floats:
+        """Unix s, ms, µs and ns differ a thousandfold in size. Smaller counts go by the column's name."""
+        per_s = names.TIME_UNITS.get(names.split_unit(self.column)[1], 1.0)
+        if not (values >= 1e11).any():
+            return values / per_s
+        return values / np.select([values >= 1e17, values >= 1e14, values >= 1e11], [1e9, 1e6, 1e3], per_s)
+
+    def _written(self, rows: Rows) -> Floats:
+        """Return infinity for text that is no time."""
+        text = rows.frame.get_column(self.column).cast(pl.String).str.strip_chars()
+        if self.date_column:
+            days = rows.frame.get_column(self.date_column).cast(pl.String).str.strip_chars()
+            text = days.fill_null("?").str.replace(r"[ T]00:00:00[.0]*$", "") + " " + text
+            text = text.str.replace(" 1899-12-3[01]", "")  # the day that Excel gives a time of day
+        for style in _ISO:
+            if text.str.contains(r"^\d{4}-").all() and not _instants(text.head(1), style).has_nulls():
+                instants = _instants(text, style)
+                if not instants.has_nulls():
+                    return _epoch_s(instants)
+
+        parts = text.str.extract_groups(_PARTS).struct.unnest().with_columns(pl.col("date").fill_null("?"))
+        h, m, s, zone_h, zone_m = (
+            parts[name].str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0).to_numpy()
+            for name in ("h", "m", "s", "zone_h", "zone_m")
+        )
+        half = parts["half"].str.to_lowercase().fill_null("").to_numpy()
+        hour = np.where(half == "", h, h % 12 + 12 * (half == "pm"))
+        east = np.where(parts["sign"].fill_null("+").to_numpy() == "-", -1, 1)
+        clock_s: Floats = (hour - east * zone_h) * 3600 + (m - east * zone_m) * 60 + s
+        if (parts["date"] == "").all():  # times of day, which may pass midnight
+            before = clock_s[0] if np.isnan(self._last_s) else self._last_s
+            clock_s = np.unwrap(np.append(before, clock_s), period=_DAY_S)[1:]
+            self._last_s = clock_s[-1]
+        else:
+            clock_s = self._midnights(rows, parts["date"]) + clock_s
+        return np.where((h > 24) | (m > 59) | (s >= 61), np.inf, clock_s)
+
+    def _midnights(self, rows: Rows, dates: pl.Series) -> Floats:
+        distinct = dates.unique(maintain_order=True)
+        readings = {}
+        for order in self._orders:
+            days = readings[order] = np.full(len(distinct), np.inf)
+            for k, date in enumerate(distinct):
+                days[k] = _midnight(date, (*_SURE_DATES, *order))
+                if np.isinf(days[k]):
+                    break
+        fewest = min(np.isinf(days).sum() for days in readings.values())
+        self._orders = [order for order, days in readings.items() if np.isinf(days).sum() == fewest]
+        if not fewest and (differs := readings[self._orders[0]] != readings[self._orders[-1]]).any():
+            if self.exact:
+                date = distinct[int(differs.argmax())]
+                rows.fail(dates.index_of(date) or 0, f"{date!r} may be day/month or month/day. {_REMEDY}")
+            self._orders = [min(self._orders, key=lambda order: np.ptp(readings[order]))]
+        return dates.replace_strict(distinct, readings[self._orders[0]]).to_numpy()
+
+
+def finer_than_seconds(time_s: Floats) -> bool:
+    return bool((time_s > np.floor(time_s)).any())
+
+
+def _instants(text: pl.Series, style: str) -> pl.Series:
+    return text.str.to_datetime(style, time_unit="us", strict=False, cache=False)
+
+
+def _epoch_s(instants: pl.Series) -> Floats:
+    return instants.dt.epoch("us").to_numpy() / 1e6
+
+
+def _midnight(date: str, styles: tuple[str, ...]) -> float:
+    for style in styles:
+        with suppress(ValueError):
+            return datetime.strptime(date, style).replace(tzinfo=UTC).timestamp()
+    return np.inf
