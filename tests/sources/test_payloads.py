@@ -96,12 +96,12 @@ def only_read(decoded):
         ),
         (ZEBRA, "", {"preset": "zebra"}, (EPC, f"{MAC}/2", -57, NEW_YEAR_S + 0.123, 915.25, -90)),
         ([IMPINJ], "", {"preset": "impinj"}, (EPC, "test/2", -56.5, NEW_YEAR_S + 0.123456, 915.25, 90)),
-        (urlencode(SPEEDWAY_FORM), "", {"preset": "speedway-connect"}, (EPC, f"{MAC}/2", -57, NEW_YEAR_S)),
+        (urlencode(SPEEDWAY_FORM), "", {"preset": "speedway-connect"}, (EPC, "dock/2", -57, NEW_YEAR_S)),
         (
-            {"reader_name": "dock", "tag_reads": [SPEEDWAY_ROW, SPEEDWAY_ROW | {"isHeartBeat": True}]},
+            {"mac_address": MAC, "tag_reads": [SPEEDWAY_ROW, SPEEDWAY_ROW | {"isHeartBeat": True}]},
             "",
             {"preset": "speedway-connect"},
-            (EPC, "dock/2", -57, NEW_YEAR_S),
+            (EPC, f"{MAC}/2", -57, NEW_YEAR_S),
         ),
     ],
 )
@@ -138,6 +138,13 @@ def test_a_reader_is_named_by_the_settings_or_else_itself_or_else_its_topic():
 @pytest.mark.parametrize("joint", ["", "\r\n"])
 def test_zebra_events_may_follow_one_another(joint):
     assert len(decode(joint.join([json.dumps(ZEBRA)] * 3), preset="zebra").batch) == 3
+
+
+def test_two_speedways_of_one_name_are_not_mixed_up():
+    decoder = decoder_for(source(type="http", preset="speedway-connect"))
+    first, second = (urlencode(SPEEDWAY_FORM | {"mac_address": mac}).encode() for mac in ("a", "b"))
+    assert [len(decoder(body, "", "").batch) for body in (first, second, first)] == [1, 0, 1]
+    assert "give each its own name" in decoder(second, "", "").error
 
 
 def test_speedway_columns_go_by_name_with_any_separators():

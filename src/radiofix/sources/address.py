@@ -30,9 +30,7 @@ def source_at(address: str, settings: Sequence[str] = ()) -> SourceConfig:
         table["path"] = rest.removeprefix("//")
     elif kind == "http":
         if rest.startswith("//"):
-            raise InputError(
-                "For a device that posts its reads, write http:PRESET, and give --listen HOST:PORT."
-            )
+            raise InputError("For a device that posts its reads, write http:PRESET, with --host and --port.")
         table["preset"] = rest or None
     else:
         table |= _endpoint(rest) | ({"tls": True} if kind == "mqtts" else {})

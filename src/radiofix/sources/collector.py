@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from radiofix.reads.batch import ReadBatch
-from radiofix.sources.names import tag_id
 from radiofix.sources.state import Decoded
 from radiofix.sources.values import MalformedError
 
@@ -29,8 +28,7 @@ class Collector:
         frequency_mhz: float = math.nan,
         phase_deg: float = math.nan,
     ) -> None:
-        """Add a read, with its tag spelt as it would be when read from a file."""
-        self._rows.append((tag_id(tag), anchor, rssi_dbm, time_s, frequency_mhz, phase_deg))
+        self._rows.append((tag, anchor, rssi_dbm, time_s, frequency_mhz, phase_deg))
 
     def skip(self, what: str, why: object) -> None:
         self._malformed += 1

@@ -4,8 +4,8 @@ import base64
 import binascii
 from typing import Any
 
+from radiofix.reads.ids import anchor_name
 from radiofix.sources.collector import Collector
-from radiofix.sources.names import anchor_name
 from radiofix.sources.values import (
     MalformedError,
     identifier,
@@ -43,7 +43,7 @@ def parse_impinj(text: str, given: dict[str, str], origin: str, out: Collector) 
 
 def _epc(read: Any) -> str:
     if (in_hex := lookup(read, "epcHex")) is not None:
-        return identifier(in_hex, "epcHex")
+        return identifier(in_hex, "epcHex").upper()
     text = identifier(lookup(read, "epc"), "epc").rstrip("=")
     try:
         epc = base64.b64decode(text.encode() + b"=" * (-len(text) % 4), altchars=b"-_", validate=True)

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from radiofix.reads.ids import anchor_name
+from radiofix.reads.scales import to_dbm
 from radiofix.sources.collector import Collector
 from radiofix.sources.config import MappedSource
 from radiofix.sources.mapping import Role
-from radiofix.sources.names import anchor_name, to_dbm
 from radiofix.sources.values import (
     MalformedError,
     identifier,
@@ -26,6 +27,7 @@ class MappedParser:
         self._config = config
         self._fields = config.layout.fields | config.fields
         self._marker = config.layout.marker
+        self._tag_is_epc = config.layout.tag_is_epc
         self._not_heard = {*config.layout.not_heard, config.not_heard}
 
     def __call__(self, text: str, given: dict[str, str], origin: str, out: Collector) -> None:
@@ -46,6 +48,7 @@ class MappedParser:
             return
         found |= given
         tag = identifier(found.get("tag"), self._where("tag"))
+        tag = tag.upper() if self._tag_is_epc else tag
         extras = (
             unix_time_s(found.get("time")),
             optional_number(found.get("frequency"), "frequency"),

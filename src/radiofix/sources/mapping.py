@@ -56,6 +56,7 @@ class Preset:
     fields: dict[Role, str] = field(default_factory=dict)
     marker: Role | None = None  # a record without this field is some other event, not a faulty read
     not_heard: tuple[float, ...] = ()
+    tag_is_epc: bool = False  # EPCs go into capitals, so that readers of two makes agree on a tag
 
 
 _BLE_NO_READING = (0, 127, -127, -128)
@@ -80,5 +81,6 @@ PRESETS = {
             "phase": "data.phase",
         },
         marker="tag",
+        tag_is_epc=True,
     ),
 }

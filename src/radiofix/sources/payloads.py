@@ -6,16 +6,19 @@ from radiofix.sources.collector import Collector
 from radiofix.sources.config import MappedSource
 from radiofix.sources.impinj_events import parse_impinj
 from radiofix.sources.mapped import MappedParser
-from radiofix.sources.speedway import parse_speedway
+from radiofix.sources.speedway import SpeedwayParser
 from radiofix.sources.state import Decoded
 from radiofix.sources.values import MalformedError, decode_text
 
 MAX_MESSAGE_BYTES = 4 << 20
 
-# A parser takes the text; the parts of a read that the topic or the settings give; a name for a reader that
-# has no other; and where to put the reads.
-_Parser = Callable[[str, dict[str, str], str, Collector], None]
-_FIXED_LAYOUTS: dict[str | None, _Parser] = {"impinj": parse_impinj, "speedway-connect": parse_speedway}
+
+def _parser_for(config: MappedSource) -> Callable[[str, dict[str, str], str, Collector], None]:
+    """A function of the text, the parts of a read that the topic or settings give, a name for a reader that
+    has no other, and where to put the reads."""
+    if config.preset == "impinj":
+        return parse_impinj
+    return SpeedwayParser() if config.preset == "speedway-connect" else MappedParser(config)
 
 
 class MessageParser:
@@ -24,7 +27,7 @@ class MessageParser:
     def __init__(self, config: MappedSource) -> None:
         self.topic = config.template
         self._name = config.name
-        self._parse = _FIXED_LAYOUTS.get(config.preset) or MappedParser(config)
+        self._parse = _parser_for(config)
         self._fixed = config.model_dump(include={"reader", "anchor"}, exclude_none=True)
 
     def parse(self, body: bytes, topic: str, out: Collector) -> None:

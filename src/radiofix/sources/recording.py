@@ -15,6 +15,7 @@ import polars as pl
 from radiofix.core.arrays import Floats
 from radiofix.core.errors import InputError
 from radiofix.reads.batch import ReadBatch
+from radiofix.reads.ids import clean_id
 from radiofix.sources.config import SourceConfig
 from radiofix.sources.running import run_source
 from radiofix.sources.state import SourceState
@@ -29,7 +30,7 @@ class Recording:
     """Takes its sources' reads. With a `place` (column: value), each tag's reads are one survey sample."""
 
     sources: Sequence[SourceConfig]
-    tags: frozenset[str] = frozenset()
+    tags: Sequence[str] = ()  # whatever their letter case; by default, all
     place: Mapping[str, float | str] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
 
@@ -37,6 +38,7 @@ class Recording:
         self.states = {source.name: SourceState(source.name) for source in self.sources}
         self.heard: Counter[str] = Counter()  # by tag, whether wanted or not
         self.written: Counter[str] = Counter()  # by anchor
+        self._wanted = {clean_id(tag).casefold(): tag for tag in self.tags}
         self._stopping = False
         self._waiting: list[pl.DataFrame] = []
         self._began = datetime.now().astimezone().isoformat(timespec="milliseconds")
@@ -46,6 +48,11 @@ class Recording:
     @property
     def columns(self) -> tuple[str, ...]:
         return ("sample", *_READ_COLUMNS, *self.place) if self.place else _READ_COLUMNS
+
+    def unheard(self) -> list[str]:
+        """The wanted tags of which nothing was heard."""
+        heard = {tag.casefold() for tag in self.heard}
+        return [tag for key, tag in self._wanted.items() if key not in heard]
 
     def stop(self) -> None:
         """End the run soon. A signal handler may call this."""
@@ -69,7 +76,7 @@ class Recording:
         finally:
             for task in tasks:
                 task.cancel()
-            await asyncio.wait(tasks)
+            await asyncio.gather(*tasks, return_exceptions=True)
         self._flush(write)
 
     def take(self, source: str, batch: ReadBatch) -> None:
@@ -79,7 +86,9 @@ class Recording:
         rows = pl.DataFrame(
             dict(zip(_READ_COLUMNS, (*values, batch.frequency_mhz, batch.phase_deg), strict=True))
         )
-        self._waiting.append(rows.filter(pl.col("tag").is_in(self.tags)) if self.tags else rows)
+        if self._wanted:
+            rows = rows.filter(pl.Series([tag.casefold() in self._wanted for tag in batch.tag]))
+        self._waiting.append(rows)
 
     def _times(self, source: str, given_s: Floats) -> Floats:
         """The device's times, shifted if its clock is wrong; where it gives none, those of arrival."""

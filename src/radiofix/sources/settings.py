@@ -9,7 +9,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, Va
 
 
 def _beside_the_settings(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", ""), path.expanduser())
+    at_home = os.path.expanduser(path)  # noqa: PTH111 (pathlib's raises on a name such as ~$walk.xlsx)
+    return Path((info.context or {}).get("folder", ""), at_home)
 
 
 def _existing(path: Path) -> Path:

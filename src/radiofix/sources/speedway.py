@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl
 
+from radiofix.reads.ids import anchor_name
 from radiofix.sources.collector import Collector
-from radiofix.sources.names import anchor_name
 from radiofix.sources.values import MalformedError, identifier, json_records, lookup, number, unix_time_s
 
 _MAX_FORM_KEYS = 64
+_MAX_READERS = 10_000
 _HEX = re.compile(r"[0-9A-Fa-f]+")
 _JSON_NAMES = {
     "antenna_port": "antennaPort",
@@ -20,25 +21,35 @@ _JSON_NAMES = {
 }
 
 
-def parse_speedway(text: str, given: dict[str, str], origin: str, out: Collector) -> None:
-    """The reader is named by `given`, else by its MAC address or its name, else after its `origin`."""
+class SpeedwayParser:
+    """A reader is named by the settings or path, else as in its logs: by its name or its MAC address."""
 
-    def add(row: Any) -> None:
-        def value(name: str) -> Any:
-            return row.get(name, row.get(_JSON_NAMES[name]))
+    def __init__(self) -> None:
+        self._macs: dict[str, str] = {}  # by reader name
 
-        epc = identifier(lookup(row, "epc"), "epc")
-        if row.get("isHeartBeat") is True or not _HEX.fullmatch(epc):
-            return  # a heartbeat
-        reader = given.get("reader") or value("mac_address") or value("reader_name") or origin
-        out.add(
-            epc,
-            anchor_name(identifier(reader, "reader"), identifier(value("antenna_port"), "antenna_port")),
-            number(value("peak_rssi"), "peak_rssi"),
-            unix_time_s(value("first_seen_timestamp")),
-        )
+    def __call__(self, text: str, given: dict[str, str], origin: str, out: Collector) -> None:
+        def add(row: Any) -> None:
+            epc = identifier(lookup(row, "epc"), "epc")
+            if row.get("isHeartBeat") is True or not _HEX.fullmatch(epc):
+                return  # a heartbeat
+            found = {name: row.get(name, row.get(in_json)) for name, in_json in _JSON_NAMES.items()}
+            reader = given.get("reader") or self._reader(found["reader_name"], found["mac_address"]) or origin
+            out.add(
+                epc.upper(),
+                anchor_name(identifier(reader, "reader"), identifier(found["antenna_port"], "antenna_port")),
+                number(found["peak_rssi"], "peak_rssi"),
+                unix_time_s(found["first_seen_timestamp"]),
+            )
 
-    out.each(_json_rows(text) if text.lstrip()[:1] in "{[" else _form_rows(text), add, "a row")
+        out.each(_json_rows(text) if text.lstrip()[:1] in "{[" else _form_rows(text), add, "a row")
+
+    def _reader(self, name: Any, mac: Any) -> Any:
+        """Readers leave the factory with one name, and their antennas must not be mixed up."""
+        if name and mac and len(self._macs) < _MAX_READERS:
+            name, mac = identifier(name, "reader_name"), identifier(mac, "mac_address")
+            if self._macs.setdefault(name, mac) != mac:
+                raise MalformedError(f"{mac} is a second reader named {name}; give each its own name")
+        return name or mac
 
 
 def _reader_of(post: dict[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """Reads as lines of text: `tag,anchor,rssi`, `tag,anchor=rssi,...`, or `tag,rssi,...` for listed anchors."""
 
+from radiofix.reads.scales import to_dbm
 from radiofix.sources.collector import Collector
 from radiofix.sources.config import SerialSource
 from radiofix.sources.lines import LineSplitter
-from radiofix.sources.names import to_dbm
 from radiofix.sources.values import MalformedError, decode_text, identifier, number
 
 

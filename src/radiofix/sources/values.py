@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from radiofix.reads.ids import clean_id
+
 MAX_ID_LENGTH = 256
 
 _JSON = json.JSONDecoder()
@@ -52,8 +54,8 @@ def lookup(record: Any, path: str) -> Any:
 
 
 def identifier(value: Any, what: str) -> str:
-    """An id, given as text or as a whole number."""
-    if type(value) not in (str, int) or not (text := str(value).strip()):
+    """An id, given as text or as a whole number, spelt as it would be if read from a file."""
+    if type(value) not in (str, int) or not (text := clean_id(str(value))):
         raise MalformedError(f"it has no {what}")
     if len(text) > MAX_ID_LENGTH or not text.isprintable():
         raise MalformedError(f"its {what} is unprintable or longer than {MAX_ID_LENGTH} characters")

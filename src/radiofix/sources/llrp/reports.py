@@ -5,8 +5,8 @@ import math
 from llrpkit import TagReport
 from llrpkit.protocol import params
 
+from radiofix.reads.ids import anchor_name
 from radiofix.sources.collector import Collector
-from radiofix.sources.names import anchor_name
 from radiofix.sources.values import MalformedError, identifier
 
 
