@@ -1,0 +1,34 @@
+"""`radiofix locate`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from radiofix.cli.reading import reading_options
+from radiofix.core.atomic import check_output
+from radiofix.model.recipe import FILTERS
+from radiofix.reads.options import ReadOptions
+
+
+@reading_options("window")
+def locate(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` wrote.")],
+    reads: Annotated[list[Path], typer.Argument(metavar="READS...", help="Files or folders of reads.")],
+    options: ReadOptions,
+    filter: Annotated[
+        str, typer.Option(metavar="F", help=f"{', '.join(FILTERS)}; auto is the model's own.")
+    ] = "auto",
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Write here, not to standard output."),
+    ] = None,
+) -> None:
+    """Print a position for each sample, as CSV: sample,x,y,floor,radius,status."""
+    from radiofix.model.file import load
+    from radiofix.reads.writing import write_csv
+
+    if output:
+        check_output(output, inputs=[model, *reads])
+    write_csv(load(model).locate(reads, filter=filter, **vars(options)), output or sys.stdout)

@@ -1,0 +1,86 @@
+"""A model's error on reads whose true places are known."""
+
+import logging
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from radiofix.core.arrays import Floats, Texts
+from radiofix.core.errors import InputError
+from radiofix.core.evidence import Evidence
+from radiofix.core.fixes import Fixes
+from radiofix.core.metrics import Scores, distances, score
+from radiofix.core.places import Places
+from radiofix.model.model import Model
+from radiofix.model.summary import confusion, confusion_table, score_table
+from radiofix.model.table import fix_columns
+from radiofix.reads.options import ReadOptions, Source
+from radiofix.reads.reading import read
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    model: Model
+    names: Texts
+    true: Places
+    fixes: Fixes
+
+    @cached_property
+    def scores(self) -> Scores:
+        return score(self.fixes, self.true)
+
+    @property
+    def error_m(self) -> Floats:
+        return distances(self.fixes.places, self.true)
+
+    @property
+    def samples(self) -> pl.DataFrame:
+        """`locate`'s table, with each sample's true coordinates and error."""
+        truth = {"true_x": self.true.xy_m[:, 0], "true_y": self.true.xy_m[:, 1], "error": self.error_m}
+        return pl.DataFrame(
+            {"sample": self.names, **fix_columns(self.fixes, self.model), **truth}, nan_to_null=True
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        zoned = self.scores.zone_hit_rate is not None
+        return asdict(self.scores) | ({"confusion": confusion(self.fixes.places, self.true)} if zoned else {})
+
+    def __repr__(self) -> str:
+        scores = self.scores
+        missing = f", of which {scores.no_fix:,} got no fix and have no error" if scores.no_fix else ""
+        text = f"{scores.samples:,} samples{missing}\n{score_table({'': scores})}"
+        return (
+            text
+            if self.model.cells.places.has_xy
+            else f"{text}\n\n{confusion_table(self.fixes.places, self.true)}"
+        )
+
+
+def evaluate(model: Model, reads: Source, *, filter: str = "auto", **options: Any) -> Evaluation:
+    """Locate reads that carry their true places. The keywords are the command line's options."""
+    tested = read(reads, ReadOptions.of(**options), placed=True, remembered=model.memory)
+    true, known = tested.places, model.cells.places
+    if true is None or not (true.has_xy if known.has_xy else true.has_zones):
+        raise InputError(
+            f"To evaluate this model, the reads need their true {'x and y' if known.has_xy else 'zone'}."
+        )
+    evidence = tested.evidence(model.filter_for(filter), model.anchors)
+    if not evidence.heard.any():
+        raise InputError(
+            f"The reads share no anchor with the model, whose first is {model.anchors[0]!r}. Give reads from its site."
+        )
+    if np.isin(_signatures(evidence), _signatures(model.survey.evidence)).mean() > 0.5:
+        _log.warning(
+            "Most of these samples are in the model's survey, so the error below is too low to expect."
+        )
+    return Evaluation(model, tested.names, true, model.fixes(evidence))
+
+
+def _signatures(evidence: Evidence) -> Floats:
+    """Return a number per sample that is equal only for equal fingerprints, as good as always."""
+    return np.bincount(evidence.sample, evidence.rssi_dbm * np.sin(evidence.anchor + 1.0), len(evidence))

@@ -1,0 +1,123 @@
+"""`radiofix.fit`: from a survey's files to a model."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from radiofix.core.errors import InputError
+from radiofix.core.progress import Progress, part, silent
+from radiofix.core.survey import AnchorPositions, Survey
+from radiofix.locators.bayes import Bayes
+from radiofix.model.baseline import three_nn
+from radiofix.model.blend import Blend
+from radiofix.model.methods import fitter
+from radiofix.model.model import Model, Validation
+from radiofix.model.recipe import Recipe
+from radiofix.model.training import cells_for, plan_trial, train_and_try, usable
+from radiofix.model.update import updated
+from radiofix.radiomap.gp import fit_radio_map, unexplained_share
+from radiofix.reads.anchors import match_anchors, read_anchor_positions
+from radiofix.reads.options import ReadOptions, Source
+from radiofix.reads.reading import Reads, read
+
+_log = logging.getLogger(__name__)
+_CLEARLY_BETTER = 0.9  # another filter replaces the power mean only if it leaves this much of its error
+
+
+def fit(
+    survey: Source,
+    *,
+    anchors: Source = None,
+    method: str | None = None,
+    filter: str = "auto",
+    interpolate: str | None = None,
+    set: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    update: Model | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Model:
+    """Learn a site from its survey: files, a folder, or a polars or pandas frame.
+
+    The keywords are the command line's options; `set` is a dict of the method's settings. With `update`, the
+    survey is added to that model's, and its method, settings and anchor positions carry over unless given.
+    """
+    recipe = Recipe(method or "auto", filter, interpolate, dict(set or {}), seed)
+    recipe = _carried_over(update, recipe, method) if update else recipe
+    reading = ReadOptions.of(**options)
+    fitter(recipe.resolved(), None)  # a mistyped setting is reported before any long work
+    progress("reading the survey", 0)
+    reads = read(survey, reading, placed=True, remembered=update.memory if update else None)
+    positions = update.anchor_positions if update else None
+    if anchors is not None:
+        positions = read_anchor_positions(anchors, reading)
+        _check_named(positions, reads.anchors + (update.anchors if update else ()))
+    try:
+        recipe = recipe.resolved(choose_filter(reads) if recipe.learns_filter else filter)
+        samples = reads.survey(recipe.filter)
+        samples = usable(updated(update.survey, samples) if update else samples)
+    except InputError as error:
+        raise type(error)(f"{_named(survey)}: {error}") from None
+    memory = reads.memory or (update.memory if update else {})
+    return _fit(samples, recipe, positions, memory, part(progress, 0.1, 1))
+
+
+def choose_filter(reads: Reads) -> str:
+    """Return the filter whose fingerprints the radio map predicts best at places left out."""
+    power = usable(reads.survey("power"))
+    if np.median(power.evidence.count) < 3:
+        return "power"
+    shares = {name: unexplained_share(usable(reads.survey(name))) for name in ("mean", "median", "gaussian")}
+    shares["power"] = _CLEARLY_BETTER * unexplained_share(power)
+    return min(shares, key=shares.__getitem__)
+
+
+def _fit(
+    survey: Survey,
+    recipe: Recipe,
+    positions: AnchorPositions | None,
+    memory: dict[str, Any],
+    progress: Progress,
+) -> Model:
+    cells, trial = cells_for(survey), plan_trial(survey, recipe.seed)
+    positioner, held_out = train_and_try(fitter(recipe, positions), cells, trial, part(progress, 0, 0.95))
+    progress("comparing with 3-NN", 0.95)
+    locator = positioner.locator
+    bayes = (isinstance(locator, Blend) and locator.bayes) or Bayes(fit_radio_map(survey, cells, positions))
+    validation = Validation(trial.rows, survey.places.take(trial.rows), held_out, three_nn(trial, cells))
+    return Model(recipe, memory, survey, positions, positioner, bayes, validation)
+
+
+def _carried_over(old: Model, recipe: Recipe, method: str | None) -> Recipe:
+    if recipe.filter not in ("auto", old.filter):
+        raise InputError(
+            f"The model keeps its survey as {old.filter} fingerprints, so an update cannot use --filter "
+            f"{recipe.filter}. Leave the option out, or fit afresh from all the survey's files."
+        )
+    if method not in (None, old.recipe.method):
+        return Recipe(recipe.method, old.filter, recipe.interpolate, recipe.settings, recipe.seed)
+    interpolate, settings = (
+        recipe.interpolate or old.recipe.interpolate,
+        {**old.recipe.settings, **recipe.settings},
+    )
+    return Recipe(old.recipe.method, old.filter, interpolate, settings, recipe.seed)
+
+
+def _check_named(positions: AnchorPositions, surveyed: tuple[str, ...]) -> None:
+    unknown = np.array(positions.names)[
+        match_anchors(positions.names, tuple(dict.fromkeys(surveyed))) < 0
+    ].tolist()
+    if unknown and len(unknown) == len(positions.names):
+        raise InputError(
+            f"The anchors file names {unknown[0]!r}, and the survey {surveyed[0]!r}: they share no anchor. "
+            "Use the names that `radiofix inspect` shows for the survey."
+        )
+    if unknown:
+        _log.info("%d anchors with a position are not in the survey, such as %r.", len(unknown), unknown[0])
+
+
+def _named(source: Source) -> str:
+    first = source[0] if isinstance(source, list | tuple) else source
+    return "The frame" if hasattr(first, "columns") else str(first)

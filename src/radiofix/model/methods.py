@@ -1,0 +1,76 @@
+"""What each `--method` fits."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from functools import partial
+from typing import Any, TypeVar
+
+from radiofix.core.cells import Cells
+from radiofix.core.errors import InputError
+from radiofix.core.folds import held_together
+from radiofix.core.survey import AnchorPositions, Survey
+from radiofix.locators.bayes import Bayes
+from radiofix.locators.bp import BPSettings, fit_bp
+from radiofix.locators.elm import ELMSettings, fit_elm
+from radiofix.locators.kernel_elm import KernelELMSettings, fit_kernel_elm
+from radiofix.locators.knn import KNNSettings, fit_knn
+from radiofix.model.blend import Blend
+from radiofix.model.point import PointLocator, fit_point_locator
+from radiofix.model.recipe import Recipe
+from radiofix.model.weights import USUAL
+from radiofix.radiomap.gp import fit_radio_map
+from radiofix.radiomap.interpolation import densify
+
+Fitter = Callable[[Survey, Cells], Blend | PointLocator]
+_Settings = TypeVar("_Settings", BPSettings, ELMSettings, KernelELMSettings, KNNSettings)
+
+LEARNS_WEIGHTS = ("auto", "bayes")
+_KERNEL_ALONE = {"kernel": 4.0, "neighbours": 0.0}
+_REGRESSORS: dict[str, tuple[Any, Any, dict[str, Any]]] = {
+    "knn": (fit_knn, KNNSettings, {}),
+    "liu2013": (fit_knn, KNNSettings, {}),
+    "elm": (fit_elm, ELMSettings, {}),
+    "wang2017": (fit_elm, ELMSettings, {}),
+    "bp": (fit_bp, BPSettings, {}),
+    "ga-bp": (fit_bp, BPSettings, {"search": "ga"}),
+    "pso-bp": (fit_bp, BPSettings, {"search": "pso"}),
+}
+
+
+def fitter(recipe: Recipe, anchors: AnchorPositions | None) -> Fitter:
+    """Check a resolved recipe's settings, and return the function that fits it."""
+    fit = _point_fitter(recipe) if recipe.method in _REGRESSORS else _blend_fitter(recipe, anchors)
+    if recipe.interpolate in (None, "none"):
+        return fit
+    return lambda survey, cells: fit(densify(survey, str(recipe.interpolate), seed=recipe.seed), cells)
+
+
+def _point_fitter(recipe: Recipe) -> Fitter:
+    fit, kind, fixed = _REGRESSORS[recipe.method]
+    settings = _settings(kind, recipe, {"random_state": recipe.seed, **fixed})
+    confined = recipe.method != "wang2017"  # the paper reports the network's output as it is
+    return lambda survey, cells: fit_point_locator(
+        survey, cells, partial(fit, settings=settings, groups=held_together(survey)), confined=confined
+    )
+
+
+def _blend_fitter(recipe: Recipe, anchors: AnchorPositions | None) -> Fitter:
+    if recipe.method == "bayes" and recipe.settings:
+        raise InputError("--method bayes learns all its settings from the survey. Leave out --set.")
+    settings = _settings(KernelELMSettings, recipe, {})
+
+    def fit(survey: Survey, cells: Cells) -> Blend:
+        bayes = None if recipe.method == "kernel-elm" else Bayes(fit_radio_map(survey, cells, anchors))
+        kernel = None if recipe.method == "bayes" else fit_kernel_elm(survey, cells, settings)
+        return Blend(cells, bayes, kernel, USUAL if bayes else _KERNEL_ALONE)
+
+    return fit
+
+
+def _settings(kind: type[_Settings], recipe: Recipe, defaults: Mapping[str, Any]) -> _Settings:
+    known = [f.name for f in fields(kind)]
+    if unknown := sorted(recipe.settings.keys() - set(known)):
+        raise InputError(
+            f"--method {recipe.method} has no setting {unknown[0]!r}. It has {', '.join(known)}."
+        )
+    return kind(**{name: value for name, value in {**defaults, **recipe.settings}.items() if name in known})

@@ -1,0 +1,43 @@
+"""A fitted locator with its radius: evidence in, fixes out."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from radiofix.core.arrays import Floats, blocks
+from radiofix.core.evidence import Evidence
+from radiofix.core.fixes import NO_KNOWN_ANCHOR, OK, Fixes
+from radiofix.core.posterior import Estimate
+from radiofix.model.blend import Blend
+from radiofix.model.point import PointLocator
+from radiofix.model.radius import RadiusRule
+
+_BLOCK_CELLS = 1 << 17  # scores worked on at once, so that a block stays in the cache
+_LEAST_ROWS = 128  # below this, matrix products run well under their rate
+
+
+@dataclass(frozen=True)
+class Positioner:
+    locator: Blend | PointLocator
+    radius: RadiusRule = field(default_factory=RadiusRule)
+
+    def fixes(self, evidence: Evidence) -> Fixes:
+        parts = [
+            self.fixes_from(self.locator.estimate(evidence.take(rows))) for rows in self._blocks(evidence)
+        ]
+        return Fixes.concat(parts).withheld(evidence.heard == 0, NO_KNOWN_ANCHOR) if parts else Fixes.none()
+
+    def log_likelihood(self, evidence: Evidence) -> Floats:
+        scores = np.empty((len(evidence), len(self.locator.cells)), np.float32)
+        for rows in self._blocks(evidence):
+            scores[rows] = self.locator.log_likelihood(evidence.take(rows))
+        scores[evidence.heard == 0] = 0
+        return scores
+
+    def fixes_from(self, estimate: Estimate) -> Fixes:
+        status = np.full(len(estimate.places), OK)
+        return Fixes(estimate.places, self.radius(estimate.spread_m), estimate.probability, status)
+
+    def _blocks(self, evidence: Evidence) -> list[slice]:
+        width = len(self.locator.cells if isinstance(self.locator, Blend) else self.locator.cells.runs)
+        return list(blocks(len(evidence), width, max(_BLOCK_CELLS, _LEAST_ROWS * width)))

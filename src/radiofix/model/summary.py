@@ -1,0 +1,107 @@
+"""A model and its scores, in words."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from radiofix.core.metrics import Scores
+from radiofix.core.places import Places
+from radiofix.model.blend import Blend
+from radiofix.model.model import Model
+
+_METRES = {
+    "mean_m": "mean",
+    "median_m": "median",
+    "p75_m": "75th percentile",
+    "p90_m": "90th percentile",
+    "p95_m": "95th percentile",
+    "rmse_m": "RMSE",
+}
+_RATES = {
+    "in_radius": "inside the radius",
+    "floor_hit_rate": "floor right",
+    "building_hit_rate": "building right",
+    "zone_hit_rate": "zone right",
+}
+_MAX_CONFUSION_ZONES = 12
+
+
+def describe(model: Model) -> str:
+    """Say what a model was fitted on, how, and how well it did on held-out samples."""
+    places, recipe, held_out = model.survey.places, model.recipe, model.validation
+    facts = [
+        _counted(len(places), "sample"),
+        _counted(len(places.distinct()), "place" if places.has_xy else "zone"),
+    ]
+    facts.append(_counted(len(model.anchors), "anchor"))
+    if places.level.max():
+        facts.append(_counted(places.level.max() + 1, "floor"))
+    if places.has_xy:
+        facts.append("{:.1f} × {:.1f} m".format(*np.ptp(places.xy_m, axis=0)))
+    how = [
+        recipe.method,
+        f"{recipe.filter} filter",
+        *(f"{key}={value}" for key, value in recipe.settings.items()),
+    ]
+    if recipe.interpolate != "none":
+        how.append(f"{recipe.interpolate} interpolation")
+    if (
+        isinstance(locator := model.positioner.locator, Blend)
+        and locator.bayes
+        and locator.bayes.radio_map.path_m is not None
+    ):
+        how.append("phase used")
+    unit = "places" if places.has_xy else "stretches of time"
+    parts = [
+        f"Survey: {', '.join(facts)}\nMethod: {', '.join(how)}",
+        f"Cross-validated on {_counted(len(held_out.rows), 'sample')}, with whole {unit} held out:\n"
+        + score_table({recipe.method: held_out.scores, "plain 3-NN": held_out.three_nn_scores}),
+    ]
+    if not places.has_xy:
+        parts.append(confusion_table(held_out.fixes.places, held_out.true))
+    return "\n\n".join(parts)
+
+
+def score_table(columns: Mapping[str, Scores]) -> str:
+    """Lay out scores side by side, leaving out the rows that do not apply."""
+    rows = [["", *columns]]
+    for labels, style in ((_METRES, "{:.2f} m"), (_RATES, "{:.1%}")):
+        for name, label in labels.items():
+            values = [getattr(scores, name) for scores in columns.values()]
+            if values[0] is not None:
+                cells = ("" if value is None else style.format(value).replace("%", " %") for value in values)
+                rows.append([f"{label} error" if name in ("mean_m", "median_m") else label, *cells])
+    return _aligned(rows[len(columns) == 1 :])
+
+
+def confusion(found: Places, true: Places) -> dict[str, dict[str, int]]:
+    """Count the zones found for each true zone."""
+    counts: dict[str, dict[str, int]] = {zone: {} for zone in np.unique(true.zone).tolist()}
+    for zone, answer in zip(true.zone.tolist(), found.zone.tolist(), strict=True):
+        counts[zone][answer or "no fix"] = counts[zone].get(answer or "no fix", 0) + 1
+    return counts
+
+
+def confusion_table(found: Places, true: Places) -> str:
+    counts = confusion(found, true)
+    if len(counts) <= _MAX_CONFUSION_ZONES:
+        answers = list(dict.fromkeys([*counts, *(answer for row in counts.values() for answer in row)]))
+        rows = [[zone, *(str(row.get(answer, ".")) for answer in answers)] for zone, row in counts.items()]
+        return _aligned([["true \\ found", *answers], *rows])
+    mistakes = [
+        (n, zone, answer) for zone, row in counts.items() for answer, n in row.items() if answer != zone
+    ]
+    worst = sorted(mistakes, reverse=True)[:_MAX_CONFUSION_ZONES]
+    return _aligned(
+        [["true", "taken for", "samples"], *([zone, answer, str(n)] for n, zone, answer in worst)]
+    )
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows)
+    return "\n".join(("  " + "   ".join(line)).rstrip() for line in lines)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * int(count != 1)}"

@@ -1,0 +1,35 @@
+"""Fixes as the columns that `locate` and `track` write."""
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from radiofix.core.arrays import Floats, Ints, Texts
+from radiofix.core.fixes import Fixes
+
+if TYPE_CHECKING:
+    from radiofix.model.model import Model
+
+
+def fix_columns(fixes: Fixes, model: "Model") -> dict[str, pl.Series]:
+    """Return x, y, floor, radius and status, then building, zone and probability if the survey has them."""
+    places, known, missing = fixes.places, model.cells.places, pl.Series(~fixes.found).arg_true()
+
+    def number(values: Floats) -> pl.Series:
+        return pl.Series(values, dtype=pl.Float64, nan_to_null=True).round(3) + 0.0  # no "-0.0"
+
+    def label(values: Ints | Texts, kind: type[pl.DataType]) -> pl.Series:
+        return pl.Series(values.tolist(), dtype=kind).scatter(missing, None)
+
+    columns = {
+        "x": number(places.xy_m[:, 0]),
+        "y": number(places.xy_m[:, 1]),
+        "floor": label(places.floor, pl.Int64),
+        "radius": number(fixes.radius_m),
+        "status": pl.Series(fixes.status.tolist(), dtype=pl.String),
+    }
+    if known.has_buildings:
+        columns["building"] = label(places.building, pl.String)
+    if known.has_zones:
+        columns |= {"zone": label(places.zone, pl.String), "probability": number(fixes.probability)}
+    return columns

@@ -1,0 +1,135 @@
+"""Fitting a positioner, and trying it on held-out places to learn its weights and radius."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from radiofix.core.arrays import Floats, Ints, rank_within
+from radiofix.core.cells import Cells
+from radiofix.core.errors import InputError, LimitError
+from radiofix.core.evidence import Evidence
+from radiofix.core.fixes import Fixes
+from radiofix.core.folds import held_together, place_folds
+from radiofix.core.metrics import distances
+from radiofix.core.places import Places
+from radiofix.core.posterior import Estimate, estimate, softmax
+from radiofix.core.progress import Progress, silent
+from radiofix.core.survey import AnchorPositions, Survey
+from radiofix.model.blend import Blend
+from radiofix.model.methods import LEARNS_WEIGHTS, Fitter, fitter
+from radiofix.model.point import PointLocator, Regressor, fit_point_locator
+from radiofix.model.positioner import Positioner
+from radiofix.model.radius import calibrate
+from radiofix.model.recipe import Recipe
+from radiofix.model.weights import USUAL, learn_weights
+from radiofix.radiomap.area import surveyed_cells
+
+MAX_ANCHORS, MAX_FLOORS, MAX_ZONES = 20_000, 500, 2_000
+_MAX_TRIED = 1_500  # held-out samples; more would not change the weights or the radius
+_CELLS_PER_PLACE, _ROOM_CELLS, _CAMPUS_CELLS = 8, 600, 8_000
+_MAP_ENTRIES = 24_000_000  # anchors × cells
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A choice of survey samples, and the fold that holds out each sample of the survey."""
+
+    survey: Survey
+    fold: Ints
+    rows: Ints  # in order of fold
+    n_groups: int
+
+    def splits(self) -> Iterator[tuple[Survey, Evidence]]:
+        for number in np.unique(self.fold[self.rows]):
+            asked = self.rows[self.fold[self.rows] == number]
+            yield self.survey.take(self.fold != number), self.survey.evidence.take(asked)
+
+
+def train(survey: Survey, recipe: Recipe, anchors: AnchorPositions | None = None) -> Positioner:
+    """Fit with no more cross-validation than the method itself needs. Only then is there a radius."""
+    survey, recipe = usable(survey), recipe.resolved()
+    fit, cells = fitter(recipe, anchors), cells_for(survey)
+    if recipe.method in LEARNS_WEIGHTS:
+        return train_and_try(fit, cells, plan_trial(survey, recipe.seed))[0]
+    return Positioner(fit(survey, cells))
+
+
+def train_regressor(survey: Survey, fit: Callable[[Evidence, Floats], Regressor]) -> Positioner:
+    """Fit any regressor in the way that the built-in ones are."""
+    survey = usable(survey)
+    return Positioner(fit_point_locator(survey, cells_for(survey), fit))
+
+
+def usable(survey: Survey) -> Survey:
+    """Leave out samples that nothing heard, and refuse a survey that cannot tell places apart."""
+    survey = survey if survey.evidence.heard.all() else survey.take(survey.evidence.heard > 0)
+    places, kind = survey.places, "place" if survey.places.has_xy or not len(survey) else "zone"
+    if len(places.distinct()) < 2:
+        raise InputError(
+            f"the survey has reads from {'only one' if len(survey) else 'no'} {kind}. Survey at least two."
+        )
+    for count, most, what in (
+        (len(survey.evidence.anchors), MAX_ANCHORS, "anchors"),
+        (places.level.max() + 1, MAX_FLOORS, "floors"),
+        (len(np.unique(places.zone)), MAX_ZONES, "zones"),
+    ):
+        if count > most:
+            raise LimitError(
+                f"the survey has {count:,} {what}, and a model takes {most:,}. Fit each site on its own."
+            )
+    return survey
+
+
+def cells_for(survey: Survey) -> Cells:
+    """Choose a grid as fine as the survey can use. Few anchors cannot resolve many cells."""
+    n_anchors = len(survey.evidence.anchors)
+    wanted = min(_CELLS_PER_PLACE * len(survey.places.distinct()), 120 * n_anchors, _CAMPUS_CELLS)
+    return surveyed_cells(survey.places, max_cells=max(_ROOM_CELLS, min(wanted, _MAP_ENTRIES // n_anchors)))
+
+
+def plan_trial(survey: Survey, seed: int) -> Trial:
+    """Choose the folds, and up to `_MAX_TRIED` samples spread evenly over the groups held out."""
+    group = held_together(survey)
+    fold = place_folds(survey, 10 if survey.places.has_xy and len(survey) <= 300 else 5, seed)
+    shuffled = np.random.default_rng(seed).permutation(len(survey))
+    rows = np.sort(shuffled[np.argsort(rank_within(group[shuffled]), kind="stable")[:_MAX_TRIED]])
+    return Trial(survey, fold, rows[np.argsort(fold[rows], kind="stable")], int(group.max()) + 1)
+
+
+def train_and_try(
+    fit: Fitter, cells: Cells, trial: Trial, progress: Progress = silent
+) -> tuple[Positioner, Fixes]:
+    """Return the positioner fitted on the whole survey, and its method's fixes for the held-out rows."""
+    n_fits = trial.fold.max() + 2
+    progress("fitting", 0)
+    locator, true = fit(trial.survey, cells), trial.survey.places.take(trial.rows)
+
+    def refits() -> Iterator[tuple[Blend | PointLocator, Evidence]]:
+        for done, (known, asked) in enumerate(trial.splits(), 1):
+            progress("trying held-out places", done / n_fits)
+            yield fit(known, cells), asked
+
+    if isinstance(locator, Blend) and locator.bayes:
+        terms = _joined([part.terms(asked) for part, asked in refits() if isinstance(part, Blend)])
+        weights = learn_weights(terms, true, cells, trial.n_groups)
+        locator = replace(locator, weights=USUAL | weights)
+        found = estimate(softmax(np.asarray(sum(weights[name] * terms[name] for name in terms))), cells)
+    else:
+        parts = [part.estimate(asked) for part, asked in refits()]
+        spread_m, probability = (
+            np.concatenate([getattr(p, name) for p in parts]) for name in ("spread_m", "probability")
+        )
+        found = Estimate(Places.concat([part.places for part in parts]), spread_m, probability)
+    error_m = distances(found.places, true)
+    if isinstance(locator, PointLocator) and true.has_xy:
+        locator = replace(locator, error_m=max(float(np.median(error_m)), cells.pitch_m))
+        found = replace(found, spread_m=np.full(len(true), locator.error_m))
+    positioner = Positioner(locator, calibrate(found.spread_m, error_m, trial.n_groups))
+    return positioner, positioner.fixes_from(found)
+
+
+def _joined(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
+    """Join the folds' terms. A fold with no phase has no such term, which is a term of zeros."""
+    names = [name for name in USUAL if any(name in part for part in parts)]
+    return {name: np.concatenate([part.get(name, 0 * part["level"]) for part in parts]) for name in names}

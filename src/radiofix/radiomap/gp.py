@@ -1,0 +1,147 @@
+"""Fitting the radio map: per floor and anchor, a path-loss trend plus a Gaussian process on the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from radiofix.core.arrays import Floats, Ints, blocks, squared_distances
+from radiofix.core.cells import Cells
+from radiofix.core.places import Places
+from radiofix.core.survey import AnchorPositions, Survey
+from radiofix.radiomap.area import spacing_m
+from radiofix.radiomap.kriging import Kernel, choose_kernel, kriging_weights
+from radiofix.radiomap.map import RadioMap, mapped_dbm
+from radiofix.radiomap.spots import Spots, spots_of
+from radiofix.radiomap.trend import LOG_DISTANCE, PATH_LENGTH, Law, fit_trend
+from radiofix.reads.anchors import match_anchors
+
+_MAX_SPOTS = 4_000
+_SILENCE_WEIGHT = 0.1  # of a spot that did not hear an anchor, as a read at the floor, in the trend alone
+_CHANCE_REACH = 0.7  # in spacings
+_LEAST_VARIANCE_DB2 = 1.0  # readers round to 0.5 or 1 dB, and drift by as much
+_LEAST_VARIANCE_M2 = 0.01
+_LEAST_PATHS = 10  # spots with a path length, per anchor
+
+
+@dataclass(frozen=True)
+class _Field:
+    """One quantity, mapped."""
+
+    values: Floats  # (n_anchors, n_at), NaN for an anchor that the floor never heard
+    variance: Floats  # (n_anchors,)
+
+
+def fit_radio_map(survey: Survey, cells: Cells, anchors: AnchorPositions | None = None) -> RadioMap:
+    """Map every anchor over the cells."""
+    evidence = survey.evidence
+    mapper = _Mapper(survey, cells.places, cells.pitch_m, anchors)
+    floor_dbm = _floor_dbm(level_dbm := mapped_dbm(evidence))
+    rise = mapper.field(level_dbm - floor_dbm, LOG_DISTANCE)
+    path = None
+    if np.isfinite(evidence.path_m).sum() >= _LEAST_PATHS * len(evidence.anchors) and cells.places.has_xy:
+        path = mapper.field(evidence.path_m, PATH_LENGTH)
+    repeats = evidence.count - 1.0
+    return RadioMap(
+        floor_dbm=floor_dbm,
+        rise_db=np.nan_to_num(rise.values).astype(np.float16),
+        chance=mapper.chance().astype(np.float16),
+        variance_db2=np.maximum(rise.variance, _LEAST_VARIANCE_DB2).astype(np.float32),
+        read_variance_db2=float(evidence.spread_db**2 @ np.sign(repeats) / max(np.count_nonzero(repeats), 1)),
+        usual_reads=float(1 / np.mean(1 / evidence.count)),
+        path_m=path and path.values,
+        path_variance_m2=max(float(path.variance.mean()), _LEAST_VARIANCE_M2) if path else 0.0,
+    )
+
+
+def gp_fingerprints(survey: Survey, at: Places) -> Floats:
+    """Return (len(at), n_anchors) levels in dBm, NaN where an anchor should not be heard."""
+    mapper = _Mapper(survey, at, spacing_m(survey.places) / 4, None)
+    floor_dbm = _floor_dbm(survey.evidence.rssi_dbm)
+    rise = mapper.field(survey.evidence.rssi_dbm - floor_dbm, LOG_DISTANCE)
+    return np.where(mapper.chance() >= 0.5, rise.values + floor_dbm, np.nan).T
+
+
+def unexplained_share(survey: Survey) -> float:
+    """Return the share of the levels' variance that the map cannot predict at a new place."""
+    level_dbm = mapped_dbm(survey.evidence)
+    at = survey.places.distinct()
+    mapper = _Mapper(survey, at.take(slice(1)) if at.has_xy else at, 0.0, None)
+    rise = mapper.field(level_dbm - _floor_dbm(level_dbm), LOG_DISTANCE)
+    return float(rise.variance.mean() / (level_dbm.var() + 1e-9))
+
+
+def _floor_dbm(level_dbm: Floats) -> float:
+    return float(np.quantile(level_dbm, 0.005)) - 2
+
+
+class _Mapper:
+    """Carries values from a survey's samples to other places, each floor on its own."""
+
+    def __init__(self, survey: Survey, at: Places, pitch_m: float, anchors: AnchorPositions | None) -> None:
+        self.evidence, self.at = survey.evidence, at
+        self.spacing_m = max(spacing_m(survey.places), pitch_m) if at.has_xy else 0.0
+        side_m = 0.8 * (pitch_m or self.spacing_m / 4)
+        self.spots: Spots = spots_of(survey.places, side_m, limit=_MAX_SPOTS)
+        both = Places.concat([self.spots.places, at])
+        own, other = np.split(both.level if at.has_xy else both.place, [len(self.spots)])
+        self.floors: list[tuple[Ints, Ints]] = [
+            (np.flatnonzero(own == key), np.flatnonzero(other == key)) for key in np.unique(own)
+        ]
+        self.known_m = np.full((len(self.evidence.anchors), 2), np.nan)
+        if anchors is not None:
+            index = match_anchors(anchors.names, self.evidence.anchors)
+            self.known_m[index[index >= 0]] = anchors.xy_m[index >= 0]
+
+    def field(self, values: Floats, law: Law) -> _Field:
+        """Map one value per entry."""
+        mean, count = self.spots.pool(self.evidence, values)
+        mapped = np.full((mean.shape[1], len(self.at)), np.nan, np.float32)
+        squares = np.zeros(mean.shape[1])
+        kernel: Kernel | None = None
+        for spots, rows in sorted(self.floors, key=lambda floor: -np.count_nonzero(count[floor[0]])):
+            anchors = np.flatnonzero(count[spots].any(axis=0))
+            if not self.at.has_xy:
+                mapped[np.ix_(anchors, rows)] = mean[np.ix_(spots, anchors)].T
+            elif len(anchors):
+                xy_m, seen = self.spots.places.xy_m[spots], np.ix_(spots, anchors)
+                heard = count[seen] > 0
+                weight = np.where(heard, 1, _SILENCE_WEIGHT * (law is LOG_DISTANCE))
+                trend = fit_trend(xy_m, mean[seen], weight, self.known_m[anchors], law)
+                residual = mean[seen] - trend(xy_m)
+                kernel = kernel or choose_kernel(xy_m, residual, heard, self.spacing_m)
+                alpha = kriging_weights(kernel, xy_m, residual, heard)
+                squares[anchors] += kernel.left_out * (alpha * residual).sum(axis=0)
+                for part in blocks(len(rows), len(spots) + 600):
+                    at_m = self.at.xy_m[rows[part]]
+                    mapped[np.ix_(anchors, rows[part])] = (trend(at_m) + kernel.between(at_m, xy_m) @ alpha).T
+        between = _shrunk(squares, np.count_nonzero(count, axis=0))
+        return _Field(mapped, between + self._within(values, mean, count))
+
+    def chance(self) -> Floats:
+        """Return (n_anchors, n_at): the share of samples nearby that each anchor heard."""
+        samples = np.bincount(self.spots.of_sample).astype(np.float32)
+        share = self.spots.pool(self.evidence, self.evidence.rssi_dbm)[1] / samples[:, None]
+        chance = np.zeros((share.shape[1], len(self.at)), np.float32)
+        for spots, rows in self.floors:
+            if not self.at.has_xy:
+                chance[:, rows] = share[spots].T
+                continue
+            xy_m, floor_share = self.spots.places.xy_m[spots], share[spots]
+            for part in blocks(len(rows), len(spots)):
+                away = np.sqrt(squared_distances(self.at.xy_m[rows[part]] - xy_m[0], xy_m - xy_m[0]))
+                away = (away - away.min(axis=1, keepdims=True)) / (_CHANCE_REACH * self.spacing_m)
+                weight = np.exp(-np.minimum(away, 30), dtype=np.float32) * np.sqrt(samples[spots])
+                chance[:, rows[part]] = (weight @ floor_share / weight.sum(axis=1, keepdims=True)).T
+        return chance
+
+    def _within(self, values: Floats, mean: Floats, count: Floats) -> Floats:
+        """Return each anchor's variance between samples at one spot."""
+        anchor = self.evidence.anchor
+        residual = np.nan_to_num(values - mean[self.spots.of_sample[self.evidence.sample], anchor])
+        return _shrunk(np.bincount(anchor, residual**2, mean.shape[1]), np.maximum(count - 1, 0).sum(axis=0))
+
+
+def _shrunk(squares: Floats, freedom: Floats) -> Floats:
+    """Return each anchor's variance, pulled half way to that of all anchors, and further on little data."""
+    pooled = squares.sum() / max(freedom.sum(), 1)
+    return np.asarray(((squares + 10 * pooled) / (freedom + 10) + pooled) / 2)
