@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import polars as pl
 
-from radiofix.core.arrays import Ints
+from radiofix.core.arrays import Ints, blocks
 from radiofix.reads import limits
 from radiofix.reads.ids import clean_id
 from radiofix.reads.table import Rows
@@ -15,6 +15,7 @@ T = TypeVar("T", bound=Hashable)
 Coded = tuple[Ints, list[T]]
 """A code per row, and the value that each code stands for."""
 
+CACHED_ROWS = 1 << 16  # rows whose temporaries stay in the processor's cache
 _GLANCE = 4096
 
 
@@ -37,39 +38,55 @@ class Vocabulary(Generic[T]):
 
 def recode(codes: Ints, new: Ints) -> Ints:
     """Return `new[codes]`, without the work where that changes nothing."""
-    return codes if np.array_equal(new, np.arange(len(new))) else new.take(codes)
+    if np.array_equal(new, np.arange(len(new))):
+        return codes
+    result = np.empty(len(codes), new.dtype)
+    for block in blocks(len(codes), 1, CACHED_ROWS):
+        new.take(codes[block], out=result[block], mode="wrap")
+    return result
 
 
 def factorize(column: pl.Series) -> tuple[Ints, pl.Series]:
-    """Return a code per row and the distinct values, in the order in which they first appear."""
+    """Return an int32 code per row and the distinct values, in the order in which they first appear."""
     glance = column.head(_GLANCE)
-    if len(column) > _GLANCE and 8 * len(glance.rle()) < _GLANCE:  # a sample's rows mostly lie together
-        lengths, values = column.rle().struct.unnest()
-        if 2 * len(values) < len(column):
-            codes, distinct = factorize(values)
-            return np.repeat(codes, lengths.to_numpy()), distinct
-    distinct = glance.unique(maintain_order=True)  # the first rows often show every anchor
-    found = _positions(column, distinct)
-    if found.has_nulls():
-        distinct = column.unique(maintain_order=True)
-        found = _positions(column, distinct)
-    return found.cast(pl.Int32).to_numpy(), distinct
-
-
-def _positions(column: pl.Series, distinct: pl.Series) -> pl.Series:
+    if len(column) > _GLANCE:
+        if 8 * len(glance.rle()) < _GLANCE:  # a sample's rows mostly lie together
+            lengths, values = column.rle().struct.unnest()
+            if 2 * len(values) < len(column):
+                codes, distinct = factorize(values)
+                return np.repeat(codes, lengths.to_numpy()), distinct
+        distinct = glance.unique(maintain_order=True)  # the first rows often show every anchor
+        if (found := _few_positions(column, distinct)) is not None:
+            return found, distinct
+    distinct = column.unique(maintain_order=True)
+    if len(distinct) == len(column):
+        return np.arange(len(column), dtype=np.int32), distinct
     if column.dtype == pl.String and not column.has_nulls():
-        return column.cast(pl.Enum(distinct), strict=False).to_physical()
+        return column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy(), distinct
     if column.dtype in (pl.Categorical, pl.Enum):
-        column, distinct = column.to_physical(), distinct.to_physical()
-    if column.dtype.is_integer() and len(column) and not column.has_nulls():
-        values = column.to_numpy()
-        if values.min() >= 0 and values.max() < len(values):
-            lookup = np.full(int(values.max()) + 1, -1, np.int32)
-            lookup[distinct.to_numpy()] = np.arange(len(distinct))
-            if (codes := lookup.take(values)).min() >= 0:
-                return pl.Series(codes)
-            return pl.Series([None], dtype=pl.Int32)
-    return column.replace_strict(distinct, np.arange(len(distinct), dtype=np.int32), default=None)
+        return factorize(column.to_physical())[0], distinct
+    return column.replace_strict(distinct, np.arange(len(distinct), dtype=np.int32)).to_numpy(), distinct
+
+
+def _few_positions(column: pl.Series, distinct: pl.Series) -> Ints | None:
+    """Look rows up by 16 bits of a 64-bit hash. Return None if that confuses two values, or misses one."""
+
+    def hashed(values: pl.Series) -> Ints:
+        return (
+            values.to_numpy()
+            if values.dtype == pl.Int64 and not column.has_nulls()
+            else values.hash().to_numpy()
+        )
+
+    known, codes = hashed(distinct), np.empty(len(column), np.int32)
+    slots = np.zeros(1 << 16, np.intp)
+    slots[known & 0xFFFF] = np.arange(len(known))
+    for block in blocks(len(column), 1, CACHED_ROWS):
+        hashes = hashed(column[block])
+        codes[block] = found = slots.take(hashes.view(np.int64) & 0xFFFF, mode="wrap")
+        if (known.take(found, mode="wrap") != hashes).any():
+            return None
+    return codes
 
 
 def ids(rows: Rows, column: str) -> Coded[str]:

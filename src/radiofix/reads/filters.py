@@ -9,13 +9,13 @@ import polars as pl
 from radiofix.core.arrays import Floats, Ints, blocks
 from radiofix.core.errors import InputError
 from radiofix.core.evidence import Evidence
+from radiofix.reads.codes import CACHED_ROWS
 from radiofix.reads.phase import path_lengths
 
 FILTERS = ("gaussian", "mean", "median", "power", "none")
 DEFAULT_FILTER = "power"
 
 _NEPERS_PER_DB = math.log(10) / 10
-_BLOCK = 1 << 15  # reads whose temporaries stay in the processor's cache
 
 
 def check_filter(filter: str) -> None:
@@ -39,8 +39,7 @@ def summarise(
     The filter "none" takes the first round: each anchor's first read.
     """
     entry, keys = number_entries(sample, anchor, n_samples, len(anchors))
-    count = np.bincount(entry, minlength=len(keys))
-    total, squares = _sums(entry, rssi_dbm, len(keys), squared=True)
+    count, total, squares = _power_sums(entry, rssi_dbm, len(keys), 2)
     heard = np.flatnonzero(count)
     keys, n = keys[heard], count[heard]
     variance = (squares[heard] - total[heard] ** 2 / n) / np.maximum(n - 1, 1)
@@ -89,22 +88,23 @@ def levels(entry: Ints, rssi_dbm: Floats, n_entries: int, filter: str) -> Floats
         level_dbm = np.full(n_entries, np.nan)
         level_dbm[chosen["entry"].to_numpy()] = chosen["dbm"].to_numpy()
         return level_dbm
-    total, _ = _sums(entry, rssi_dbm, n_entries, milliwatts=filter == "power")
+    count, total = _power_sums(entry, rssi_dbm, n_entries, 1, milliwatts=filter == "power")
     with np.errstate(invalid="ignore"):
-        mean: Floats = total / np.bincount(entry, minlength=n_entries)
+        mean: Floats = total / count
     return np.log(mean) / _NEPERS_PER_DB if filter == "power" else mean
 
 
-def _sums(
-    entry: Ints, rssi_dbm: Floats, n_entries: int, *, milliwatts: bool = False, squared: bool = False
-) -> tuple[Floats, Floats]:
-    total, squares = np.zeros(n_entries), np.zeros(n_entries)
-    for block in blocks(len(entry), 1, _BLOCK):
-        values = rssi_dbm[block].astype(np.float64, copy=False)
-        np.add.at(total, entry[block], np.exp(values * _NEPERS_PER_DB) if milliwatts else values)
-        if squared:
-            np.add.at(squares, entry[block], values * values)
-    return total, squares
+def _power_sums(
+    entry: Ints, rssi_dbm: Floats, n_entries: int, order: int, *, milliwatts: bool = False
+) -> Floats:
+    """Return (order + 1, n_entries): each entry's count, then the sums of its reads' powers up to `order`."""
+    sums = np.zeros((order + 1, n_entries))
+    for block in blocks(len(entry), 1, CACHED_ROWS):
+        index, values = entry[block].astype(np.intp), rssi_dbm[block].astype(np.float64, copy=False)
+        values = np.exp(values * _NEPERS_PER_DB) if milliwatts else values
+        for power, total in enumerate(sums):
+            np.add.at(total, index, values**power if power else 1.0)
+    return sums
 
 
 def rounds(sample: Ints, anchor: Ints, n_samples: int, n_anchors: int) -> tuple[Ints, Ints, Ints]:

@@ -12,7 +12,7 @@ from radiofix.reads.filters import DEFAULT_FILTER, check_filter, levels, number_
 from radiofix.reads.logs import Logs
 from radiofix.reads.options import ReadOptions, Source
 from radiofix.reads.reading import heard_anchors, whole
-from radiofix.reads.samples import Samples, sample_names
+from radiofix.reads.samples import Samples
 
 
 def fingerprints(reads: Source, filter: str = "auto", **options: Any) -> pl.DataFrame:
@@ -27,7 +27,7 @@ def fingerprints(reads: Source, filter: str = "auto", **options: Any) -> pl.Data
     samples = Samples(logs, placed=None)
     table = whole(samples, details=False)
     logs.tell()
-    names = pl.Series("sample", sample_names(samples.keys(), logs.labels(), logs.options.window))
+    names = pl.Series("sample", samples.names())
     sample, anchor, rssi_dbm = (table[name].to_numpy() for name in ("sample", "anchor", "rssi"))
     anchors, index = heard_anchors(logs, anchor)
     if "sample" in anchors:

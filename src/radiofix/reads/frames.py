@@ -43,8 +43,8 @@ def from_pandas(name: str, frame: Any) -> pl.DataFrame:
         elif values.dtype != object and find_spec("pyarrow"):
             columns[label] = pl.from_pandas(values)
         else:
-            codes, distinct = values.factorize()
-            columns[label] = pl.Series([*map(str, distinct), None], dtype=pl.String).gather(codes)
+            codes, distinct = values.factorize()  # -1 where a value is missing
+            columns[label] = pl.Series([*map(str, distinct), None], dtype=pl.Categorical).gather(codes)
     return pl.DataFrame(columns)
 
 

@@ -4,6 +4,7 @@ import logging
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ from radiofix.reads.walks import WALK_WINDOW_S, cut_stays, join_steps
 
 logger = logging.getLogger(__name__)
 
-_STREAM_ROWS = 200_000
+_SLICE_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,8 @@ def read_evidence(
     heard: set[int] = set()
     parts: list[tuple[int, Evidence]] = []
     index = np.zeros(0, np.int64)
-    for table in in_parts(samples.frames(details=False), lambda frame: _entry_order(frame, logs)):
+    held = in_parts(samples.frames(details=False), lambda frame: _entry_order(frame, logs))
+    for table in chain.from_iterable(map(_between_samples, held)):
         index = index if len(index) else match_anchors(logs.anchors.values(), anchors)
         if (index < 0).any():
             heard.update(table["anchor"].unique())
@@ -165,8 +167,17 @@ def read_evidence(
     _tell_unknown(
         [name for k, name in enumerate(logs.anchors.values()) if index[k] < 0 and k in heard], anchors
     )
-    names = np.array(sample_names(samples.keys(), logs.labels(), options.window))
+    names = np.array(samples.names())
     return names, _join(parts, len(names), anchors)
+
+
+def _between_samples(table: pl.DataFrame) -> list[pl.DataFrame]:
+    """Cut reads that lie sample by sample into slices, which are filtered faster than one large table."""
+    sample = table["sample"]
+    if len(sample) < _SLICE_ROWS or not sample.is_sorted():
+        return [table]
+    cuts = np.unique([*sample.search_sorted(sample.gather_every(_SLICE_ROWS)), len(sample)])
+    return [table[first:last] for first, last in pairwise(cuts.tolist())]
 
 
 def _entry_order(frame: pl.DataFrame, logs: Logs) -> Ints:
@@ -183,7 +194,7 @@ def _join(parts: list[tuple[int, Evidence]], n_samples: int, anchors: Sequence[s
     sample = np.concatenate([first + part.sample for first, part in parts])
     joined = Evidence.concat([part for _, part in parts])
     joined = replace(joined, start=np.searchsorted(sample, np.arange(n_samples + 1)))
-    return joined.onto(anchors, np.arange(len(anchors))) if len(parts) > 1 else joined
+    return joined.onto(anchors, np.arange(len(anchors)))
 
 
 def _summarise(
@@ -237,7 +248,7 @@ def stream_reads(
             spellings = {"tag": pl.Series(tags.values()), "anchor": pl.Series(logs.anchors.values())}
         if not part["time"].is_sorted():
             part = part.sort("time", maintain_order=True)
-        for batch in part.iter_slices(_STREAM_ROWS):
+        for batch in part.iter_slices(_SLICE_ROWS):
             named = {role: texts.gather(batch[role]) for role, texts in spellings.items()}
             absent = {name: pl.lit(None, pl.Float64) for name in columns if name not in batch}
             yield batch.with_columns(**named, **absent).select(list(columns))

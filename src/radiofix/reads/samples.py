@@ -49,6 +49,12 @@ class Samples:
     def keys(self) -> list[Key]:
         return [Key._make(key) for key in self._keys.values()]
 
+    def names(self) -> list[str]:
+        names = [str(key[1]) for key in self._keys.values()]
+        if "" not in names and len(set(names)) == len(names):
+            return names
+        return sample_names(self.keys(), self.logs.labels(), self.logs.options.window)
+
     def frames(self, *, details: bool) -> Iterator[pl.DataFrame]:
         """Yield heard reads as sample, anchor, rssi, frequency and phase; with `details`, time too."""
         for file, log in self.logs.each(placed=self.placed is not False):
