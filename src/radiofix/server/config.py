@@ -1,0 +1,143 @@
+"""A site's `site.toml`, checked."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from radiofix.core.errors import InputError
+from radiofix.engine.records import EngineSettings, ReferenceTag
+from radiofix.server import limits
+from radiofix.server.assets import spellings
+from radiofix.server.records import FloorNumber, Label, Metres, Name
+from radiofix.sources.broker import Broker
+from radiofix.sources.config import SourceConfig
+from radiofix.sources.settings import ExistingPath, Settings
+
+_TopicLevel = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$", max_length=64)]
+
+
+class ServerConfig(Settings):
+    name: Label = ""
+    host: Name = "127.0.0.1"
+    port: int = Field(8750, ge=0, le=65535)
+    url: str | None = Field(None, pattern=r"^https?://[^/\s?#@]+/?$")
+    allowed_hosts: tuple[Name, ...] = ()
+    tls_cert: ExistingPath | None = None
+    tls_key: ExistingPath | None = None
+
+
+class TagsConfig(Settings):
+    only: frozenset[Name] = frozenset()
+    prefixes: tuple[Name, ...] = ()
+    assets_only: bool = False
+    step_s: float = Field(EngineSettings.step_s, ge=0.05, le=3600)
+    forget_after_s: float = Field(EngineSettings.forget_after_s, ge=0)
+    max_tags: int = Field(EngineSettings.max_tags, ge=1)
+
+
+class ReferencePlace(Settings):
+    x: Metres
+    y: Metres
+    floor: FloorNumber = 0
+    building: Label = ""
+
+
+class AnchorsConfig(Settings):
+    max_anchors: int = Field(EngineSettings.max_anchors, ge=1)
+    aliases: dict[Name, Name] = Field({})
+    reference_tags: dict[Name, ReferencePlace] = Field({})
+
+
+class HistoryConfig(Settings):
+    days: float = Field(30.0, ge=0)
+    megabytes: float = Field(2000.0, ge=1)
+    every_fix: bool = False
+
+
+class MqttConfig(Broker):
+    tags: frozenset[Name] = frozenset()
+    assets: bool = False
+    prefix: _TopicLevel = "radiofix"
+    home_assistant: bool = True
+    discovery_prefix: str = Field("homeassistant", pattern=r"^[\w-]+(/[\w-]+)*$", max_length=200)
+
+    @model_validator(mode="after")
+    def _picks_some_tags(self) -> Self:
+        if not self.tags and not self.assets:
+            raise ValueError("nothing would be published; list some tags, or set assets = true")
+        return self
+
+
+class SiteConfig(Settings):
+    server: ServerConfig = ServerConfig()
+    tags: TagsConfig = TagsConfig()
+    anchors: AnchorsConfig = AnchorsConfig()
+    history: HistoryConfig = HistoryConfig()
+    mqtt: MqttConfig | None = None
+    source: tuple[SourceConfig, ...] = ()
+
+    @model_validator(mode="after")
+    def _sources_have_their_own_names(self) -> Self:
+        names = [source.name for source in self.source]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two sources are named {repeated[0]!r}; give each its own name")
+        return self
+
+    def engine_settings(self) -> EngineSettings:
+        return EngineSettings(
+            step_s=self.tags.step_s,
+            tags=frozenset(spellings(self.tags.only)),
+            tag_prefixes=self.tags.prefixes,
+            aliases=self.anchors.aliases,
+            reference_tags={
+                tag: ReferenceTag(**place.model_dump()) for tag, place in self.anchors.reference_tags.items()
+            },
+            forget_after_s=self.tags.forget_after_s,
+            max_tags=self.tags.max_tags,
+            max_anchors=self.anchors.max_anchors,
+            max_id_length=limits.NAME_LENGTH,
+        )
+
+
+def load_config(path: Path) -> SiteConfig:
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return SiteConfig.model_validate(tables, context={"folder": path.parent})
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Text needs quotes around it.") from None
+    except ValidationError as error:
+        problems = [_explain(problem) for problem in error.errors()]
+        raise InputError("\n".join(f"{path}: {problem}" for problem in problems[:10])) from None
+
+
+def _explain(problem: ErrorDetails) -> str:
+    """Name the table and key, and never the value, which may be a password."""
+    place = list(problem["loc"])
+    if len(place) > 1 and place[0] == "source":
+        place[:3] = [f"[[source]] number {int(place[1]) + 1}"]  # the third is pydantic's note of the type
+    elif len(place) > 1:
+        place[0] = f"[{place[0]}]"
+    cause = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        keys = _keys(SiteConfig.model_json_schema())
+        close = difflib.get_close_matches(str(place[-1]), keys, n=1, cutoff=0.7)
+        cause = "there is no such key here"
+        if close:
+            cause += (
+                "; it belongs in another table" if close[0] == place[-1] else f"; did you mean {close[0]}?"
+            )
+    elif place == ["source"]:
+        cause = "write [[source]], with double brackets, above each source"
+    elif problem["type"] == "union_tag_not_found":
+        cause = "it needs a type"
+    return ": ".join([", ".join(map(str, place)), cause] if place else [cause])
+
+
+def _keys(schema: dict[str, Any]) -> set[str]:
+    return {key for table in [schema, *schema["$defs"].values()] for key in table.get("properties", ())}

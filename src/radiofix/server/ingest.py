@@ -1,0 +1,81 @@
+"""The body of `POST /reads` into a batch."""
+
+import json
+from collections import Counter
+
+import msgspec
+
+from radiofix.core.errors import InputError, LimitError
+from radiofix.reads.batch import ReadBatch
+from radiofix.server import limits
+
+_SHAPE = 'Send a JSON list of reads, such as [{"tag": "cart", "anchor": "door", "rssi": -60}].'
+_MARKS = 16 * limits.READS_PER_CALL  # commas and brackets: each may cost an object to parse
+
+
+class Read(msgspec.Struct, gc=False):
+    tag: str
+    anchor: str
+    rssi: float
+    time: float | None = None
+    frequency: float | None = None
+    phase: float | None = None
+
+
+_all_well_formed = msgspec.json.Decoder(list[Read]).decode
+
+
+def decode_reads(body: bytes) -> tuple[ReadBatch, Counter[str]]:
+    """Return the well-formed reads, and how many others there were for each reason."""
+    malformed: Counter[str] = Counter()
+    try:
+        reads = _all_well_formed(body)
+        _check_count(len(reads))
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        reads = _one_by_one(body, malformed)
+    batch = ReadBatch.of(
+        [read.tag for read in reads],
+        [read.anchor for read in reads],
+        [read.rssi for read in reads],
+        _optional([read.time for read in reads]),
+        _optional([read.frequency for read in reads]),
+        _optional([read.phase for read in reads]),
+    )
+    return batch, malformed
+
+
+def _one_by_one(body: bytes, malformed: Counter[str]) -> list[Read]:
+    """Take what clients really send: a lone read, a number for an id, a quoted number, a NaN."""
+    if sum(map(body.count, (b",", b"[", b"{"))) > _MARKS:
+        _check_count(_MARKS)
+    try:
+        items = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The body is not JSON ({error}). {_SHAPE}") from None
+    if isinstance(items, dict) and "rssi" in items:
+        items = [items]
+    if not isinstance(items, list):
+        raise InputError(f"The body is not a list. {_SHAPE}")
+    _check_count(len(items))
+    reads = []
+    for item in items:
+        if isinstance(item, dict):
+            item |= {key: str(item[key]) for key in ("tag", "anchor") if type(item.get(key)) is int}
+        try:
+            read = msgspec.convert(item, Read, strict=False)
+            (read.tag + read.anchor).encode()
+            reads.append(read)
+        except msgspec.ValidationError as error:
+            malformed[str(error)] += 1
+        except UnicodeError:
+            malformed["an id is not valid Unicode"] += 1
+    return reads
+
+
+def _check_count(count: int) -> None:
+    if count > limits.READS_PER_CALL:
+        raise LimitError(f"A call may hold {limits.READS_PER_CALL:,} reads. Send them in several calls.")
+
+
+def _optional(values: list[float | None]) -> list[float] | None:
+    return None if values.count(None) == len(values) else values  # type: ignore[return-value]

@@ -1,0 +1,33 @@
+"""The stated limits on what a request may hold. Those on tags and anchors are the engine's settings."""
+
+MEGABYTE = 1_000_000
+
+READS_PER_CALL = 50_000
+READS_BYTES = 16 * MEGABYTE
+ARRIVING_BYTES = 64 * MEGABYTE  # of reads, over all calls under way; past this the answer is 429
+QUEUED_READS = 250_000  # not yet taken by the engine; likewise
+WAITING_READS = 3_000_000  # taken, and not yet part of a step; likewise
+LAG_S = 2.0  # how late a step may be; likewise
+JSON_BYTES = 1 * MEGABYTE
+PLAN_BYTES = 20 * MEGABYTE
+PLAN_PIXELS = 64_000_000
+ASSET_LIST_BYTES = 16 * MEGABYTE
+UPLOAD_BYTES = 500 * MEGABYTE  # a survey or a model; it goes to disk as it arrives
+PAUSE_S = 30.0  # within a body
+
+NAME_LENGTH = 256
+COORDINATE_M = 1e9
+FLOOR = 10_000
+FLOORS = 1_000
+ZONES = 2_000
+ZONE_CORNERS = 1_000
+PLACED_ANCHORS = 10_000
+ASSETS = 100_000
+CAPTURES = 250_000
+RECORDING_CAPTURES = 1_000
+CAPTURE_S = 600.0
+RECORDING_READS = 5_000_000  # over all captures under way; they are saved early when it is reached
+
+PAGE = 10_000
+LISTENERS = 100
+LISTENER_BACKLOG_BYTES = 16 * MEGABYTE

@@ -1,0 +1,118 @@
+"""What a site keeps besides its history. Each record is stored as the JSON of these fields."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypedDict
+
+from radiofix.core.places import Places
+from radiofix.server import limits
+
+Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH)]
+Label = Annotated[str, Field(max_length=limits.NAME_LENGTH)]
+Metres = Annotated[float, Field(ge=-limits.COORDINATE_M, le=limits.COORDINATE_M)]
+FloorNumber = Annotated[int, Field(ge=-limits.FLOOR, le=limits.FLOOR)]
+Point = tuple[Metres, Metres]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class OnFloor(Record):
+    floor: FloorNumber = 0
+    building: Label = ""
+
+    @property
+    def level(self) -> tuple[str, int]:
+        return self.building, self.floor
+
+
+class Plan(Record):
+    type: str
+    width: float
+    height: float
+    version: str
+
+
+class Floor(OnFloor):
+    name: Label = ""
+    metres_per_pixel: float | None = None
+    origin: Point = (0.0, 0.0)
+    plan: Plan | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.floor}/{self.building}"
+
+
+class AnchorPlace(OnFloor):
+    x: Metres
+    y: Metres
+    z: Metres | None = None
+
+
+class ZoneShape(OnFloor):
+    polygon: list[Point] = Field(min_length=3, max_length=limits.ZONE_CORNERS)
+
+
+class Asset(Record):
+    name: Label = ""
+
+
+class Place(OnFloor):
+    x: Metres | None = None
+    y: Metres | None = None
+    zone: Label | None = None
+
+
+class AnchorCount(TypedDict):
+    anchor: str
+    reads: int
+    rssi: float
+    enough: bool
+
+
+class Capture(Place):
+    id: int
+    tag: str
+    state: Literal["recording", "saved", "failed"] = "saved"
+    error: str | None = None
+    time: float
+    seconds: float = 0.0
+    reads: int = 0
+    progress: float = 1.0
+    enough: bool = True
+    anchors: list[AnchorCount] = []
+    radio: dict[str, dict[str, str]] = {}  # each source's settings at the time
+    deleted: float | None = None  # when; it can be restored for a while
+
+
+class ModelError(Record):
+    mean: float | None
+    median: float | None
+    p90: float | None
+    floor_accuracy: float | None
+    zone_accuracy: float | None
+
+
+class ModelRecord(Record):
+    id: str
+    time: float
+    method: str
+    anchors: int
+    places: int
+    samples: int
+    has_xy: bool
+    error: ModelError
+    base: str | None  # the model from elsewhere whose survey this one holds besides the captures
+    survey: str  # the stamp of the captures at the time
+
+
+def as_places(rows: list[Capture]) -> Places:
+    return Places.at(
+        [(row.x, row.y) for row in rows],  # type: ignore[arg-type]  # None becomes NaN
+        [row.floor for row in rows],
+        [row.building for row in rows],
+        [row.zone or "" for row in rows],
+    )

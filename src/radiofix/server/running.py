@@ -1,0 +1,160 @@
+"""Running the server on a site folder until it is told to stop."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import socket
+import ssl
+import threading
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+
+from radiofix.core.errors import InputError
+from radiofix.server.addresses import address, is_local, listen
+from radiofix.server.app import make_app
+from radiofix.server.config import ServerConfig, load_config
+from radiofix.server.folder import SiteFolder
+from radiofix.server.site import Site
+from radiofix.server.status import Status
+from radiofix.server.tokens import ENVIRONMENT, LINK_CALLER, login_link
+
+_log = logging.getLogger(__name__)
+
+_GRACE_S = 3  # for requests under way when the server stops
+
+
+def run_site(
+    folder: str | os.PathLike[str],
+    *,
+    host: str | None = None,
+    port: int | None = None,
+    tls_cert: Path | None = None,
+    tls_key: Path | None = None,
+    model: Path | None = None,
+    simulated: bool = False,
+    feed: Callable[[Site], Coroutine[Any, Any, None]] | None = None,
+    extend: Callable[[FastAPI], None] | None = None,
+    on_ready: Callable[[str], None] | None = None,
+    greet: Callable[[Site], None] | None = None,
+) -> None:
+    """Serve until SIGINT or SIGTERM. An address or certificate that is not given comes from site.toml.
+
+    `feed` runs beside the server and may call `site.deliver`. `extend` may add routes. Once requests are
+    taken, `on_ready` is given a fresh login link, and `greet` the site.
+    """
+    site_folder = SiteFolder.prepared(folder)
+    with site_folder.held():
+        config = load_config(site_folder.settings)
+        given = {"host": host, "port": port, "tls_cert": tls_cert, "tls_key": tls_key}
+        server = config.server.model_copy(
+            update={key: value for key, value in given.items() if value is not None}
+        )
+        _check_tls(server)
+        with listen(server) as listening:
+            server = server.model_copy(update={"port": listening.getsockname()[1]})
+            site_folder.address.write_text(address(server), encoding="utf-8")
+            site = Site(
+                site_folder,
+                config.model_copy(update={"server": server}),
+                admin_token=os.environ.get(ENVIRONMENT, "").strip(),
+                simulated=simulated,
+            )
+
+            def ready() -> None:
+                if greet:
+                    greet(site)
+                if on_ready:
+                    on_ready(login_link(address(server), site.tokens.link(LINK_CALLER)))
+
+            asyncio.run(_serve(site, listening, model, feed, extend, ready))
+
+
+async def _serve(
+    site: Site,
+    listening: socket.socket,
+    model: Path | None,
+    feed: Callable[[Site], Coroutine[Any, Any, None]] | None,
+    extend: Callable[[FastAPI], None] | None,
+    ready: Callable[[], None],
+) -> None:
+    status = Status(site)
+    app = make_app(site, status)
+    if extend:
+        extend(app)
+    _add_page(app)
+    async with site.opened(model), asyncio.TaskGroup() as group:  # a fault in any task ends the server
+        work = [*site.work(), status.keep_publishing(), *([feed(site)] if feed else [])]
+        tasks = [group.create_task(coroutine) for coroutine in work]
+        gc.freeze()  # or each full collection would walk all the libraries' objects again
+        await _Server(site, app, ready).serve([listening])
+        for task in tasks:
+            task.cancel()
+
+
+def _add_page(app: FastAPI) -> None:
+    try:
+        from radiofix.server.page import add_page
+    except ModuleNotFoundError:
+        return
+    add_page(app)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, site: Site, app: FastAPI, ready: Callable[[], None]) -> None:
+        server = site.config.server
+        config = uvicorn.Config(
+            app,
+            lifespan="off",
+            ws="none",
+            access_log=False,  # paths name tags, and a login link holds its token
+            log_level="error",
+            server_header=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=_GRACE_S,
+            ssl_certfile=server.tls_cert,
+            ssl_keyfile=server.tls_key,
+        )
+        super().__init__(config)
+        self._site, self._ready = site, ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._ready()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._site.events.close()
+        await super().shutdown(sockets)
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Uvicorn would raise the signal again once it has stopped, before the site is saved."""
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, self.handle_exit)
+        yield
+
+
+def _check_tls(server: ServerConfig) -> None:
+    if server.tls_cert:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(
+                server.tls_cert, server.tls_key, password=""
+            )
+        except OSError as error:
+            raise InputError(
+                f"{server.tls_cert} cannot be used for TLS ({error.strerror}). "
+                "Give a PEM certificate and its key, without a passphrase."
+            ) from None
+    elif server.tls_key:
+        raise InputError("A TLS key needs its certificate. Give --tls-cert as well.")
+    elif not is_local(server.host) and not (server.url or "").startswith("https:"):
+        _log.warning(
+            "Tokens and positions will cross the network unencrypted. Use --tls-cert unless you trust it."
+        )

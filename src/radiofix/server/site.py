@@ -1,0 +1,188 @@
+"""A running site: its stores, its engine and its sources, wired together on one event loop."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from radiofix.core.places import Places
+from radiofix.engine.engine import Engine
+from radiofix.engine.records import Intake, Step, Zone
+from radiofix.model.model import Model
+from radiofix.reads.batch import ReadBatch
+from radiofix.server.assets import spellings
+from radiofix.server.capturing import Capturing, Radio, radio_changes
+from radiofix.server.config import SiteConfig
+from radiofix.server.errors import BusyError
+from radiofix.server.events import Events
+from radiofix.server.fixes import Fix, zone_events_of
+from radiofix.server.folder import SiteFolder
+from radiofix.server.history import History
+from radiofix.server.live import BUSY, Live
+from radiofix.server.models import Models
+from radiofix.server.mqtt import Publisher
+from radiofix.server.recorder import Recorder
+from radiofix.server.records import Capture, ZoneShape, as_places
+from radiofix.server.schema import open_history, open_site
+from radiofix.server.store import Store
+from radiofix.server.survey import SiteSurvey
+from radiofix.server.tokens import Tokens
+from radiofix.server.training import Training
+from radiofix.sources.config import HttpSource
+from radiofix.sources.payloads import decoder_for
+from radiofix.sources.running import run_source
+from radiofix.sources.state import SourceState
+
+
+class Site:
+    def __init__(
+        self,
+        folder: SiteFolder,
+        config: SiteConfig,
+        *,
+        admin_token: str | None = None,
+        simulated: bool = False,
+    ) -> None:
+        self.folder, self.config, self.simulated = folder, config, simulated
+        self.events = Events()
+        self.store = Store(open_site(folder), self._changed)
+        self.tokens = Tokens(self.store.database, admin_token)
+        self.history = History(open_history(folder))
+        self.recorder = Recorder(self.history, config.history)
+        self.live = Live(Engine(None, config.engine_settings()), self._stepped)
+        self.survey = SiteSurvey(self.store)
+        self.capturing = Capturing(self.survey, config.anchors.aliases, self.radio, self._captures_progressed)
+        self.models = Models(folder.models, self.store, self._go_live)
+        self.training = Training(
+            folder.scratch,
+            self.store,
+            self.survey,
+            self.models,
+            lambda now: self.events.publish("training", now),
+        )
+        self.publisher = config.mqtt and Publisher(config.mqtt, self.store.assets, self.live.latest)
+        self.sources = {source.name: SourceState(source.name) for source in config.source}
+        self.decoders = {s.name: decoder_for(s) for s in config.source if isinstance(s, HttpSource)}
+
+    @property
+    def has_buildings(self) -> bool:
+        return self.models.live is not None and self.models.live.cells.places.has_buildings
+
+    @asynccontextmanager
+    async def opened(self, model: Path | None = None) -> AsyncIterator[None]:
+        """Take up where the last server stopped, with `model` if one is given, and save all at the end."""
+        try:
+            await (self.install_model(model) if model else self.models.resume())
+            await self._changed("zones")
+            await self._changed("assets")
+            await self.recorder.flush()
+            yield
+        finally:
+            await self.training.cancel()
+            await self.recorder.flush()
+            self.live.close()
+            self.history.database.close()
+            self.store.database.close()
+
+    def work(self) -> Iterator[Coroutine[None, None, None]]:
+        """Yield what must run in the background while the site is open."""
+        yield self.live.keep_stepping()
+        yield self.recorder.keep_writing()
+        yield self.recorder.keep_pruning()
+        yield self.capturing.keep_up()
+        if self.publisher:
+            yield self.publisher.keep_publishing()
+        for source in self.config.source:
+            yield run_source(source, self.deliver, self.sources[source.name])
+
+    def submit(self, batch: ReadBatch) -> asyncio.Future[Intake]:
+        """Take reads from a sender that can be asked to try again."""
+        self.live.check_room()
+        self.capturing.tap(batch)
+        return self.live.add(batch)
+
+    def deliver(self, batch: ReadBatch) -> None:
+        """Take reads from a sender that cannot wait. Past the server's capacity they are counted as lost."""
+        try:
+            self.submit(batch)
+        except BusyError:
+            self.live.rejected[BUSY] += len(batch)
+
+    async def install_model(self, file: Path) -> None:
+        """Go live with a model made elsewhere. On a site with no captures, later training builds on it."""
+        await self.models.install(file, survey=self.survey.stamp(), is_base=not self.survey.captures())
+
+    async def erase(self, tag: str) -> None:
+        """Leave no trace of a tag. Captures made with it stay in the survey, without its id."""
+        await self.live.forget(tag)
+        await self.recorder.erase(tag)
+        async with self.store.editing() as edit:
+            if listed := spellings(self.store.assets).get(tag):
+                edit.drop(self.store.assets, listed)
+            for key, capture in self.store.captures.items():
+                if capture.tag == tag:
+                    edit.put(self.store.captures, key, capture.model_copy(update={"tag": ""}))
+        await asyncio.to_thread(self.store.database.scrub)
+        self.events.publish("gone", {"tags": [tag]})
+
+    def surveyed_places(self) -> Places:
+        """Return the places that training would use."""
+        captured = as_places(self.survey.captures())
+        if self.models.live and self.models.current and self.models.current.base:
+            return Places.concat([captured, self.models.live.survey.places.distinct()])
+        return captured
+
+    def radio(self) -> Radio:
+        return {
+            name: dict(state.radio_settings) for name, state in self.sources.items() if state.radio_settings
+        }
+
+    def shown(self, captures: list[Capture]) -> list[dict[str, object]]:
+        now = self.radio()
+        return [
+            {**c.model_dump(exclude={"radio", "deleted"}), "radio_changed": bool(radio_changes(c.radio, now))}
+            for c in captures
+        ]
+
+    def _captures_progressed(self, captures: list[Capture]) -> None:
+        if self.events.listeners:
+            self.events.publish("captures", self.shown(captures))
+
+    def _stepped(self, step: Step, fixes: list[Fix]) -> None:
+        zone_events = zone_events_of(step)
+        self.events.publish_table("fixes", fixes)
+        self.events.publish("zone", *zone_events)
+        for event in step.anchor_events:
+            state = "ok" if event.kind == "back" else event.kind
+            self.events.publish(
+                "anchor",
+                {"time": event.time_s, "anchor": event.anchor, "state": state, "message": event.message},
+            )
+        if step.forgotten:
+            self.events.publish("gone", {"tags": step.forgotten})
+        news = self.recorder.add(fixes, zone_events)
+        if self.publisher:
+            self.publisher.add(news, zone_events)
+
+    async def _go_live(self, model: Model) -> None:
+        await self.live.call(self.live.engine.set_model, model)
+        self.events.publish("changed", {"what": "model"})
+
+    async def _changed(self, kind: str) -> None:
+        if kind == "zones":
+            zones = [engine_zone(name, shape) for name, shape in self.store.zones.items()]
+            await self.live.call(self.live.engine.set_zones, zones)
+        if kind == "assets":
+            self.recorder.listed = spellings(self.store.assets)
+            if self.config.tags.assets_only:
+                # No tag has the empty id. It keeps the list from being empty, which would let every tag in.
+                wanted = self.live.engine.settings.tags | {"", *self.recorder.listed}
+                await self.live.call(self.live.engine.set_tags, wanted)
+            if self.publisher:
+                self.publisher.pick()
+        if kind != "models":
+            self.events.publish("changed", {"what": "survey" if kind == "captures" else kind})
+
+
+def engine_zone(name: str, shape: ZoneShape) -> Zone:
+    return Zone(name, tuple(shape.polygon), shape.floor, shape.building)

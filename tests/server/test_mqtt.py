@@ -1,0 +1,107 @@
+import json
+import re
+from contextlib import contextmanager
+
+import paho.mqtt.client as paho
+from hypothesis import given
+from hypothesis import strategies as st
+
+from radiofix.server.mqtt import topic_name
+from tests.server.harness import Server, reads_at, until
+
+SETTINGS = """
+[tags]
+step_s = 0.2
+only = ["keys/#1", "private"]
+assets_only = true
+[mqtt]
+host = "127.0.0.1"
+port = {port}
+tags = ["keys/#1"]
+assets = true
+[[source]]
+name = "broker"
+type = "mqtt"
+host = "127.0.0.1"
+port = {port}
+topic = "reads"
+"""
+
+
+@contextmanager
+def subscribed(broker):
+    """Yield the latest message on each topic."""
+    seen = {}
+    client = paho.Client(paho.CallbackAPIVersion.VERSION2)
+    client.on_message = lambda _client, _data, message: seen.update({message.topic: message.payload.decode()})
+    client.connect("127.0.0.1", broker.port)
+    client.subscribe([("radiofix/#", 1), ("homeassistant/sensor/#", 1)])
+    client.loop_start()
+    try:
+        yield seen
+    finally:
+        client.disconnect()
+        client.loop_stop()
+
+
+def test_picked_tags_reach_home_assistant_through_a_broker_restart(tmp_path, model_file, mosquitto):
+    broker = mosquitto()
+    stale, keys = (
+        "homeassistant/sensor/radiofix/old/config",
+        f"homeassistant/sensor/radiofix/{topic_name('keys/#1')}/config",
+    )
+    broker.publish((stale, "{}"), retain=True)
+
+    def carry(x, done):
+        def send():
+            broker.publish(("reads", json.dumps(reads_at("keys/#1", x, 4) + reads_at("private", x, 4))))
+            return done()
+
+        until(send, every=0.1)
+
+    with Server(
+        tmp_path / "site", "--model", model_file, settings=SETTINGS.format(port=broker.port)
+    ) as server:
+        server.call("PUT", "/zones/hall", {"floor": 0, "polygon": [[-1, -1], [5, -1], [5, 9], [-1, 9]]})
+        with subscribed(broker) as seen:
+            entity = json.loads(until(lambda: seen.get(keys)))
+            state, attributes = entity["state_topic"], entity["json_attributes_topic"]
+            carry(1, lambda: seen.get(state) == "hall" and json.loads(seen.get(attributes, "{}")).get("zone"))
+            assert (
+                json.loads(seen[attributes])["tag"] == "keys/#1"
+                and seen[entity["availability_topic"]] == "online"
+            )
+            assert json.loads(seen[state.replace("/zone", "/event")])["event"] == "enter"
+
+            assert server.call("POST", "/reads", reads_at("cart", 1, 1))["accepted"] == 0
+            server.call("PUT", "/assets/cart", {"name": "Tool cart"})
+            until(lambda: seen.get("radiofix/cart/zone") == "not_home" and not seen.get(stale))
+            assert (
+                json.loads(seen["homeassistant/sensor/radiofix/cart/config"])["device"]["name"] == "Tool cart"
+            )
+            assert server.call("POST", "/reads", reads_at("cart", 1, 1))["accepted"] == 20
+            assert server.fix("private") and not any(
+                "private" in topic + text for topic, text in seen.copy().items()
+            )
+
+            seen.clear()
+            broker.publish(("homeassistant/status", "online"))
+            until(lambda: keys in seen and state in seen)
+
+        broker.stop()
+        until(lambda: "MQTT broker" in str(server.get("/status")["warnings"]))
+        broker.start()
+        with subscribed(broker) as seen:
+            carry(9, lambda: keys in seen and seen.get(state) == "home" and server.fix("keys/#1")["x"] > 6)
+            assert server.get("/status")["warnings"] == []
+            server.stop()
+            until(lambda: seen["radiofix/status"] == "offline")
+    with subscribed(broker) as retained:
+        until(lambda: keys in retained and "radiofix/status" in retained)
+        assert not any(topic.endswith(("/zone", "/fix", "/event")) for topic in retained)
+
+
+@given(st.text(min_size=1), st.text(min_size=1))
+def test_each_tag_has_a_plain_topic_level_of_its_own(one, other):
+    assert re.fullmatch(r"[A-Za-z0-9_-]+", topic_name(one))
+    assert (topic_name(one) == topic_name(other)) == (one == other)
