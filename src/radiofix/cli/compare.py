@@ -1,0 +1,79 @@
+"""`radiofix compare`."""
+
+import contextlib
+import json
+import logging
+import sys
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from radiofix.cli.console import progress_bar
+from radiofix.cli.reading import reading_options
+from radiofix.model.recipe import METHODS
+from radiofix.reads.options import ReadOptions
+
+_log = logging.getLogger(__name__)
+
+
+@reading_options("places", "window")
+def compare(
+    survey: Annotated[list[Path], typer.Argument(metavar="SURVEY...", help="Reads at known places.")],
+    options: ReadOptions,
+    test: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Samples to test on, instead of held-out places."),
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="M",
+            help="Add your estimator as module:Class. Or run only the built-in methods that you name, "
+            "such as elm or knn+gp. May be repeated.",
+        ),
+    ] = None,
+    filter: Annotated[str, typer.Option(metavar="F", help="auto, gaussian, mean, median or power.")] = "auto",
+    anchors: Annotated[Path | None, typer.Option(metavar="FILE", help="A table of anchor,x,y.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a report with plots.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON, with each sample's error and all paired differences.")
+    ] = False,
+    seed: Annotated[int, typer.Option(metavar="N", help="For the folds and the methods.")] = 0,
+) -> None:
+    """Run every method on your survey, and compare their errors and times."""
+    from radiofix.evaluation.compare import compare
+    from radiofix.evaluation.outside import import_estimator
+    from radiofix.model.summary import _aligned
+    from radiofix.report.comparison import conditions, summary, write_comparison_report
+    from radiofix.report.page import check_report_path
+
+    if report:
+        check_report_path(report)
+    own = [name for name in method or () if ":" in name]
+    if own:
+        sys.path.append(str(Path.cwd()))
+    # What her code prints must not get into the results.
+    with contextlib.redirect_stdout(sys.stderr), progress_bar() as progress:
+        comparison = compare(
+            survey,
+            test or None,
+            methods={name: import_estimator(name) for name in own},
+            built_in=[name for name in method or () if name not in own] or METHODS,
+            filter=filter,
+            anchors=anchors,
+            seed=seed,
+            progress=progress,
+            **vars(options),
+        )
+    if as_json:
+        print(json.dumps(comparison.as_dict()))
+    else:
+        header, rows = summary(comparison)
+        print(_aligned([header, *rows]), textwrap.fill(conditions(comparison), 100), sep="\n\n")
+    if report:
+        write_comparison_report(report, comparison)
+        _log.info(f"Wrote {report}.")

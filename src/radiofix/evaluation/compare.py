@@ -1,0 +1,161 @@
+"""Running several methods on the same held-out places."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from radiofix.core.errors import InputError, RadiofixError
+from radiofix.core.places import Places
+from radiofix.core.progress import Progress, part, silent
+from radiofix.core.survey import Survey
+from radiofix.evaluation.comparison import BASELINE, Comparison, Outcome
+from radiofix.evaluation.outside import OutsideLocator, blamed_on, check_estimator
+from radiofix.evaluation.parallel import run_jobs
+from radiofix.evaluation.splits import held_out, read_both
+from radiofix.locators.knn import KNNSettings, fit_knn
+from radiofix.model.fitting import choose_filter
+from radiofix.model.point import fit_point_locator
+from radiofix.model.positioner import Positioner
+from radiofix.model.recipe import METHODS, Recipe
+from radiofix.model.training import cells_for, train, usable
+from radiofix.reads.anchors import read_anchor_positions
+from radiofix.reads.options import ReadOptions, Source
+
+_log = logging.getLogger(__name__)
+_Trainer = Callable[[Survey], Positioner]
+_LONG_S = 3.0
+_warm: set[str] = set()  # the methods that this process has already run
+
+
+@dataclass(frozen=True)
+class _Split:
+    survey: Survey
+    test: Survey
+
+
+def compare(
+    survey: Source,
+    test: Source = None,
+    *,
+    methods: Mapping[str, Any] | None = None,
+    built_in: Iterable[str] = METHODS,
+    filter: str = "auto",
+    anchors: Source = None,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: Progress = silent,
+    **read_options: Any,
+) -> Comparison:
+    """Fit every method on the same data, and score it on `test`, or else on places held out in turn.
+
+    methods: your own scikit-learn estimators, by name.
+    built_in: which of radiofix's methods to run, such as "elm" or "knn+gp". Plain 3-NN always runs.
+    filter: for all methods but the papers' pipelines. "auto" chooses as `fit` does.
+    workers: the processes for the built-in methods; by default one for each core.
+    """
+    if Recipe(filter=filter, seed=seed).filter == "none":
+        raise InputError("compare needs one fingerprint for each sample. Choose a filter other than none.")
+    recipes = {name: _recipe(name, seed) for name in ([built_in] if isinstance(built_in, str) else built_in)}
+    own = dict(methods or {})
+    for name, estimator in own.items():
+        check_estimator(name, estimator)
+        if name in (BASELINE, *recipes):
+            raise InputError(f"{name} is the name of a built-in method. Give yours another.")
+
+    options = ReadOptions.of(**read_options)
+    progress("reading", 0.0)
+    survey_reads, test_reads = read_both(survey, test, options)
+    mounts = None if anchors is None else read_anchor_positions(anchors, options)
+    whole, samples = usable(survey_reads.survey("mean")), test_reads.survey("mean")
+    filter = choose_filter(survey_reads) if filter == "auto" else filter
+    recipes = {name: recipe.resolved(filter) for name, recipe in recipes.items()}
+    folds = held_out(samples, seed) if test is None else []
+    splits: dict[str, list[_Split]] = {}
+    for each in {filter, *(recipe.filter for recipe in recipes.values())}:
+        samples = replace(samples, evidence=test_reads.evidence(each, survey_reads.anchors))
+        splits[each] = [_Split(samples.take(~tested), samples.take(tested)) for tested in folds]
+        splits[each] = splits[each] or [_Split(survey_reads.survey(each), samples)]
+
+    # A researcher's code runs first, so that it fails early, and in this process, where she can debug it.
+    own_jobs = [(name, partial(_run_own, name, own[name], split)) for name in own for split in splits[filter]]
+    trainers: dict[str, tuple[_Trainer, str]] = {
+        name: (partial(train, recipe=recipe, anchors=mounts), recipe.filter)
+        for name, recipe in recipes.items()
+    }
+    jobs = [
+        (name, partial(_run_built_in, name, trainer, split))
+        for name, (trainer, each) in (trainers | {BASELINE: (_plain_three_nn, filter)}).items()
+        for split in splits[each]
+    ]
+    share = len(own_jobs) / (len(own_jobs) + len(jobs))
+    results: list[Outcome | RadiofixError] = [
+        *run_jobs(own_jobs, part(progress, 0, share), workers=1),
+        *run_jobs(jobs, part(progress, share, 1), workers),
+    ]
+    outcomes, skipped = _by_method([name for name, _ in [*own_jobs, *jobs]], results)
+    fold = np.argmax(folds, axis=0) if folds else np.zeros(len(samples), np.int64)
+    return Comparison.of(whole, samples, fold, outcomes, skipped, filter, mounts)
+
+
+def _recipe(name: str, seed: int) -> Recipe:
+    method, _, interpolate = name.partition("+")
+    return Recipe(method, interpolate=interpolate or None, seed=seed)
+
+
+def _plain_three_nn(survey: Survey) -> Positioner:
+    survey = usable(survey)
+    fit = partial(fit_knn, settings=KNNSettings(n_neighbors=3, p=2, weights="uniform"))
+    return Positioner(fit_point_locator(survey, cells_for(survey), fit, confined=False))
+
+
+def _by_method(
+    names: list[str], results: list[Outcome | RadiofixError]
+) -> tuple[dict[str, list[Outcome]], dict[str, str]]:
+    """Return the outcomes of each method that ran on every fold, and why each other one did not."""
+    outcomes: dict[str, list[Outcome]] = {}
+    skipped: dict[str, str] = {}
+    for name, result in zip(names, results, strict=True):
+        if isinstance(result, Outcome):
+            outcomes.setdefault(name, []).append(result)
+        elif name == BASELINE:
+            raise InputError(f"With a part of the survey held out, {result}")
+        else:
+            skipped[name] = str(result)
+    for name, reason in skipped.items():
+        outcomes.pop(name, None)
+        _log.warning(f"{name} is left out: {reason}")
+    return outcomes, skipped
+
+
+def _run_own(name: str, estimator: Any, split: _Split) -> Outcome:
+    survey = usable(split.survey)
+    with blamed_on(name):
+        started_s = time.perf_counter()
+        locator = OutsideLocator(estimator, survey)
+        fitted_s = time.perf_counter()
+        return _timed(locator.locate(split.test.evidence), started_s, fitted_s)
+
+
+def _run_built_in(name: str, trainer: _Trainer, split: _Split) -> Outcome | RadiofixError:
+    """Return the method's fixes, or why it cannot run on this survey."""
+    try:
+        while True:
+            started_s = time.perf_counter()
+            positioner = trainer(split.survey)
+            fitted_s = time.perf_counter()
+            outcome = _timed(positioner.fixes(split.test.evidence).places, started_s, fitted_s)
+            # A short first run is mostly imports and compilation, so it is timed again.
+            if name in _warm or outcome.fit_s > _LONG_S:
+                return outcome
+            _warm.add(name)
+    except RadiofixError as error:
+        return error
+
+
+def _timed(found: Places, started_s: float, fitted_s: float) -> Outcome:
+    return Outcome(found, fitted_s - started_s, time.perf_counter() - fitted_s)

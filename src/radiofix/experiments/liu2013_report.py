@@ -1,0 +1,153 @@
+"""The report on Liu, Zhou and Chen (2013): its claims judged, and our tables and figures."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from radiofix.core.arrays import Floats
+from radiofix.experiments.liu2013 import (
+    INTERPOLATIONS,
+    MAIN,
+    MATCHERS,
+    PERCENT_SURVEYED,
+    SIZES,
+    START_PLACES,
+    Mapped,
+    Walked,
+    places_at,
+    some_places,
+)
+from radiofix.experiments.results import SIMILAR, Results, finding
+from radiofix.experiments.trials import mean_by_place
+from radiofix.report.charts import Curves, curves
+from radiofix.report.page import Finding, Page, number
+from radiofix.report.plans import arrows
+
+TITLE = "BP-network interpolation and nearest neighbours"
+SOURCE = "Liu, Zhou and Chen (2013), Sensors & Transducers"
+
+_NAMES = {"bpnn": "BP network", "none": "No interpolation", "linear": "Linear", "gp": "Gaussian process"}
+# The paper prints "4.0, 3.2, 2, 9, 3.0 and 2.7" for its six sizes. We read "2, 9" as 2.9, which leaves five.
+_PUBLISHED = ("4.0", "3.2", "2.9", "3.0", "2.7", "–")
+
+
+def findings(results: Results) -> list[Finding]:
+    smallest, largest = SIZES[0], SIZES[-1]
+    lower = results.lower
+    by_size = [lower(Mapped(MAIN, "bpnn", size), Mapped(MAIN), f"{size:,} places") for size in SIZES]
+    return [
+        finding("BP-network interpolation lowers the error at each of the six sizes.", *by_size),
+        finding(
+            f"It does so for nearest neighbour and KNN, with either distance (at {largest:,} places).",
+            *(lower(Mapped(name, "bpnn", largest), Mapped(name), name) for name in MATCHERS),
+        ),
+        finding(
+            "The error falls as the interpolated map grows.",
+            lower(
+                Mapped(MAIN, "bpnn", largest),
+                Mapped(MAIN, "bpnn", smallest),
+                f"{largest:,} places, {smallest}",
+            ),
+        ),
+        finding(
+            "KNN does better than the nearest neighbour alone.",
+            *(
+                lower(Mapped(f"3-NN, p = {p}"), Mapped(f"Nearest neighbour, p = {p}"), f"p = {p}")
+                for p in (1, 2)
+            ),
+        ),
+        finding(
+            "With interpolation, far fewer places need surveying for the same accuracy.",
+            lower(Walked(50, "bpnn"), Walked(50), "Half interpolated, half alone"),
+            lower(Walked(50, "bpnn"), Walked(100), "Half interpolated, all surveyed", slack=SIMILAR),
+        ),
+        finding(
+            "Our control: the BP network beats other interpolations (on half the places).",
+            *(
+                lower(Walked(50, "bpnn"), Walked(50, other), f"BP network, {name}")
+                for other, name in (("linear", "linear"), ("gp", "Gaussian process"))
+            ),
+        ),
+    ]
+
+
+def add_sections(page: Page, results: Results) -> None:
+    total = round(np.mean([len(trial.survey["mean"].places.distinct()) for trial in results.trials.runs]))
+    _sizes(page, results, min(total, START_PLACES))
+    _walking(page, results, total)
+
+
+def _sizes(page: Page, results: Results, start: int) -> None:
+    def setup(matcher: str, interpolation: str, size: int) -> Mapped:
+        return Mapped(matcher) if interpolation == "none" else Mapped(matcher, interpolation, size)
+
+    def runs_m(matcher: str, interpolation: str) -> Floats:
+        return np.column_stack([results.means_m(setup(matcher, interpolation, size)) for size in SIZES])
+
+    page.heading("Error against the size of the map")
+    page.text(
+        f"Each run starts from {start} of the surveyed places, drawn at random, and interpolates "
+        "fingerprints until the map has each of the paper's six sizes. Without interpolation the map stays "
+        f"at {start}. Linear and Gaussian-process interpolation are our controls."
+    )
+    shown = [Curves(name, SIZES, {_NAMES[kind]: runs_m(name, kind) for kind in _NAMES}) for name in MATCHERS]
+    page.figure(
+        "Error with and without interpolation (the paper's Figure 4). Lines are the mean of the runs, and "
+        "bars their middle half. p = 1 is the Manhattan distance, and p = 2 the Euclidean.",
+        curves(shown, "Places in the map", log_x=True),
+    )
+    page.table(
+        "Mean error in metres by the size of the map, with BP-network interpolation; ± is the deviation "
+        "between runs. The paper prints five errors for these six sizes, without a unit; they are set here "
+        "in order. It says all are under the errors without interpolation, which its text does not give.",
+        ["Places in the map", *MATCHERS, "Paper"],
+        [
+            [f"{start} (no interpolation)", *(results.spread(Mapped(name)) for name in MATCHERS), "–"],
+            *(
+                [f"{n:,}", *(results.spread(Mapped(name, "bpnn", n)) for name in MATCHERS), published]
+                for n, published in zip(SIZES, _PUBLISHED, strict=True)
+            ),
+        ],
+    )
+    plan, first = results.plan, results.trials.runs[0]
+    if results.trials.first_round == 1:  # otherwise the arrows come from several draws of places
+        plan = replace(plan, used=some_places(mean_by_place(first.survey["mean"]), start, first.seed).places)
+    page.figure(
+        f"True and estimated places for 3-NN, from {start} surveyed places, on a selection of the test "
+        f"places. The interpolated maps have {SIZES[-1]:,} places.",
+        arrows(
+            plan,
+            [results.located(_NAMES[k], setup(MAIN, k, SIZES[-1])) for k in ("none", *INTERPOLATIONS)],
+        ),
+    )
+
+
+def _walking(page: Page, results: Results, total: int) -> None:
+    counts = [places_at(percent, total) for percent in PERCENT_SURVEYED]
+    runs_m = {
+        name: np.column_stack([results.means_m(Walked(percent, kind)) for percent in PERCENT_SURVEYED])
+        for kind, name in _NAMES.items()
+    }
+    page.heading("Error against the places really surveyed")
+    page.text(
+        "The paper's aim is less walking. Here each run keeps a random share of the surveyed places, and "
+        "locates with 3-NN (p = 2) on the map that --interpolate makes of them."
+    )
+    page.figure(
+        "Error against the number of surveyed places. Lines are the mean of the runs, and bars their "
+        "middle half.",
+        curves([Curves("", counts, runs_m)], "Places surveyed", log_x=True),
+    )
+    rows = []
+    for percent, count in zip(PERCENT_SURVEYED, counts, strict=True):
+        plain = Walked(percent)
+        row = [f"{count:,} ({percent}%)", results.spread(plain)]
+        for kind in INTERPOLATIONS:
+            change = results.mean_m(Walked(percent, kind)) / max(results.mean_m(plain), 1e-9) - 1
+            row.append(f"{results.spread(Walked(percent, kind))} ({number(change, '+.0%')})")
+        rows.append(row)
+    page.table(
+        "Mean error in metres by the number of surveyed places, and its change against no interpolation.",
+        ["Places surveyed", *(_NAMES[kind] for kind in ("none", *INTERPOLATIONS))],
+        rows,
+    )

@@ -1,0 +1,106 @@
+"""Running a paper's whole evaluation, and putting it on one page."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from radiofix.core.errors import InputError
+from radiofix.core.progress import Progress, part, silent
+from radiofix.experiments import liu2013, liu2013_report, wang2017, wang2017_findings, wang2017_report
+from radiofix.experiments.results import SIMILAR, Results, measure
+from radiofix.experiments.trials import Trials, measured_trials, simulated_trials
+from radiofix.reads.options import NO_OPTIONS, ReadOptions, Source
+from radiofix.report.page import Finding, Page
+
+PAPERS = {
+    "wang2017": (wang2017, wang2017_findings.findings, wang2017_report),
+    "liu2013": (liu2013, liu2013_report.findings, liu2013_report),
+}
+MAX_RUNS = 100
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    paper: str
+    results: Results
+    findings: list[Finding]
+
+    @property
+    def title(self) -> str:
+        return str(PAPERS[self.paper][2].SOURCE)
+
+    def page(self) -> Page:
+        report, trials = PAPERS[self.paper][2], self.results.trials
+        data = f"the simulated room {trials.room.name}" if trials.room else "your survey"
+        page = Page("reproduce", report.TITLE, f"The experiments of {self.title}, repeated on {data}.")
+        verdicts = Counter(finding.verdict for finding in self.findings)
+        page.headline(
+            (str(verdicts[verdict]), what)
+            for verdict, what in (
+                ("holds", "confirmed"),
+                ("does not hold", "contradicted"),
+                ("not shown", "not shown either way"),
+                ("cannot be tested", "cannot be tested here"),
+            )
+        )
+        page.text(
+            f"{describe(trials)} The paper's data is not published, so its numbers cannot be reproduced, "
+            "only its experiments. Compare the order of the methods, and not the metres."
+        )
+        page.heading("Findings")
+        page.findings(self.findings)
+        page.text(
+            "In brackets is the 95% interval of the paired difference in mean error, from resampling the "
+            f"test places{'' if trials.design == 'held out' else ' and the runs'}. A claim holds if every "
+            "interval lies below zero, does not hold if one lies above, and is otherwise not shown. A "
+            f"claim that two errors are alike is allowed {SIMILAR:.0%}. The intervals are not widened for "
+            "the number of claims."
+        )
+        report.add_sections(page, self.results)
+        return page
+
+
+def reproduce(
+    paper: str,
+    survey: Source = None,
+    test: Source = None,
+    *,
+    options: ReadOptions = NO_OPTIONS,
+    runs: int = 10,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Reproduction:
+    """Repeat a paper's experiments on a survey, or without one, on the paper's simulated room."""
+    if paper not in PAPERS:
+        raise InputError(f"There is no paper {paper!r}. Choose {' or '.join(PAPERS)}.")
+    if survey is None and (test is not None or options != NO_OPTIONS):
+        raise InputError("--test and the reading options apply to a survey of your own. Give --survey too.")
+    if not 2 <= runs <= MAX_RUNS or not 0 <= seed < 2**32:
+        raise InputError(f"Give from 2 to {MAX_RUNS} runs, and a seed from 0 to {2**32 - 1}.")
+    module, judge, _ = PAPERS[paper]
+    seeds = range(seed, seed + runs)
+    if survey is None:
+        progress(f"simulating {module.ROOM}", 0.0)
+        trials = simulated_trials(module.ROOM, module.FILTERS, seeds)
+    else:
+        progress("reading the survey", 0.0)
+        trials = measured_trials(survey, test, options, module.FILTERS, seeds)
+    results = measure(trials, module.experiment, part(progress, 0.05, 0.95))
+    return Reproduction(paper, results, judge(results))
+
+
+def describe(trials: Trials) -> str:
+    """Say what the data is, and how the runs differ."""
+    survey, test = trials.survey_reads, trials.runs[0].test["mean"]
+    places = len(survey.places.distinct()) if survey.places else 0
+    size = f"{places:,} places, {len(survey.anchors):,} anchors and {len(survey.table):,} reads"
+    runs = len(trials.runs)
+    text = {
+        "simulated": f"All data is simulated, with radio parameters measured on real sites. "
+        f"The survey has {size}. Each of {runs} runs has its own radio field, random weights and "
+        f"{len(test):,} test places.",
+        "test file": f"The survey has {size}. Each of {runs} runs has its own seed, and locates the same "
+        f"{len(test):,} test samples.",
+        "held out": f"The survey has {size}. Each of {runs} runs has its own seed, and is tested on "
+        "a fifth of the places, which it was not trained on.",
+    }[trials.design]
+    return text + " Errors are distances in the plane, whatever the floor." * bool(test.places.level.any())

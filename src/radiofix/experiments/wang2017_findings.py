@@ -1,0 +1,146 @@
+"""The claims of Wang, Shi and Wu (2017), each judged by what was measured."""
+
+import numpy as np
+import polars as pl
+from scipy.stats import normaltest
+
+from radiofix.core.arrays import Floats
+from radiofix.experiments.results import SIMILAR, Results, finding
+from radiofix.experiments.wang2017 import (
+    ACTIVATIONS,
+    CASES,
+    CONTROL,
+    HIDDEN_SIZES,
+    SEARCHED,
+    Sweep,
+    filtered,
+    raw,
+)
+from radiofix.report.page import Finding, Verdict
+
+_LEAST_READS = 3  # of fewer, the Gaussian filter is the plain mean
+_NORMALITY_READS = 20  # D'Agostino's test is not valid below
+_PUBLISHED_SPEEDUP = 7
+NO_SEARCH = 'GA-BP and PSO-BP need pymoo. In the radiofix folder, run: pip install ".[search]"'
+
+
+def too_few_reads(results: Results) -> str:
+    """Return why the data says nothing about filters; empty if it does."""
+    trial = results.trials.runs[0]
+    for what, samples in (("survey", trial.survey["mean"]), ("test", trial.test["mean"])):
+        if (reads := np.median(samples.evidence.count)) < _LEAST_READS:
+            return (
+                f"A {what} sample typically has {reads:.0f} read{'s' * int(reads > 1)} per anchor, "
+                f"and the filter needs {_LEAST_READS} to do anything."
+            )
+    return ""
+
+
+def has_searched(results: Results) -> bool:
+    return filtered(SEARCHED[0]) in results.runs[0].seconds
+
+
+def median_seconds(results: Results, method: str) -> Floats:
+    """Return the seconds to train on the filtered survey, and to locate all test samples."""
+    return np.asarray(np.median([run.seconds[filtered(method)] for run in results.runs], axis=0))
+
+
+def best_size(results: Results, activation: str) -> Sweep:
+    return min((Sweep(activation, size) for size in HIDDEN_SIZES), key=results.mean_m)
+
+
+def findings(results: Results) -> list[Finding]:
+    one, two, three, four = CASES
+    no_reads, no_search = too_few_reads(results), "" if has_searched(results) else NO_SEARCH
+
+    def lower(first: object, second: object, what: str, unless: str = "") -> tuple[Verdict, str]:
+        return ("cannot be tested", unless) if unless else results.lower(first, second, what)
+
+    def alike(first: Sweep, second: Sweep, what: str) -> tuple[Verdict, str]:
+        return results.lower(first, second, what, slack=SIMILAR)
+
+    sigmoid, sine, hardlim = (Sweep(activation, 28) for activation in ACTIVATIONS)
+    best = best_size(results, "sigmoid")
+    return [
+        finding("Repeated reads of a tag at one place are normally distributed.", _normality(results)),
+        finding(
+            "Filtering the survey and the samples lowers the ELM's error.",
+            lower(four, one, "Both filtered, neither", no_reads),
+        ),
+        finding(
+            "Our control: the Gaussian filter beats the plain mean.",
+            lower(four, CONTROL, "Gaussian filter, plain mean", no_reads),
+        ),
+        finding(
+            "Our control: filtering helps an ELM that has a ridge term.",
+            lower(filtered("Ridge ELM"), raw("Ridge ELM"), "Both filtered, neither", no_reads),
+        ),
+        finding(
+            "Filtering only one side is worse than filtering neither.",
+            lower(one, two, "Neither, samples only", no_reads),
+            lower(one, three, "Neither, survey only", no_reads),
+        ),
+        finding(
+            "A model of a filtered survey needs filtered samples.",
+            lower(four, three, "Both filtered, survey only", no_reads),
+        ),
+        finding(
+            "Filtering also lowers the error of GA-BP and PSO-BP.",
+            *(lower(filtered(name), raw(name), name, no_reads or no_search) for name in SEARCHED),
+        ),
+        finding(
+            "With the filter, the ELM is more accurate than GA-BP and PSO-BP.",
+            *(lower(four, filtered(name), f"ELM, {name}", no_search) for name in SEARCHED),
+        ),
+        finding(
+            f"The ELM trains at least {_PUBLISHED_SPEEDUP} times as fast as GA-BP and PSO-BP.",
+            *(("cannot be tested", no_search) if no_search else _speedup(results, name) for name in SEARCHED),
+        ),
+        finding(
+            "Sigmoid with 28 hidden nodes is a good choice.",
+            alike(sigmoid, best, f"28, the best size ({best.n_hidden})"),
+        ),
+        finding(
+            "Sigmoid and sine are about as accurate (at 28 nodes).",
+            alike(*sorted((sigmoid, sine), key=results.mean_m, reverse=True), "Worse, better"),
+        ),
+        finding(
+            "Hardlim is the least accurate activation (at 28 nodes).",
+            lower(sigmoid, hardlim, "Sigmoid, hardlim"),
+            lower(sine, hardlim, "Sine, hardlim"),
+        ),
+        finding("Hardlim's error depends least on the hidden size.", _stability(results)),
+    ]
+
+
+def _normality(results: Results) -> tuple[Verdict, str]:
+    if results.trials.design == "simulated":
+        return "cannot be tested", "Simulated reads have the distribution that the simulator gives them."
+    links = results.trials.survey_reads.table.group_by("sample", "anchor").agg("rssi")
+    reads = pl.col("rssi").list
+    series = links.filter(reads.len() >= _NORMALITY_READS, reads.n_unique() > 1)["rssi"]
+    if series.is_empty():
+        return "cannot be tested", f"No sample has {_NORMALITY_READS} varying reads from one anchor."
+    share = np.mean([normaltest(one.to_numpy().astype(float)).pvalue >= 0.05 for one in series])
+    return "holds" if share > 0.5 else "does not hold", (
+        f"{share:.0%} of {len(series):,} series of reads pass D'Agostino's test at the 5% level; "
+        "the claim is taken to need most."
+    )
+
+
+def _speedup(results: Results, method: str) -> tuple[Verdict, str]:
+    ratio = median_seconds(results, method)[0] / median_seconds(results, "ELM")[0]
+    return (
+        "holds" if ratio >= _PUBLISHED_SPEEDUP else "does not hold",
+        f"{ratio:,.0f} times as fast as {method}",
+    )
+
+
+def _stability(results: Results) -> tuple[Verdict, str]:
+    ranges = {}
+    for activation in ACTIVATIONS:
+        typical_m = [np.median(results.means_m(Sweep(activation, size))) for size in HIDDEN_SIZES]
+        ranges[activation] = max(typical_m) / max(min(typical_m), 1e-9)
+    text = ", ".join(f"{activation} {ratio:,.1f} ×" for activation, ratio in ranges.items())
+    steadiest = min(ranges, key=ranges.__getitem__)
+    return "holds" if steadiest == "hardlim" else "does not hold", f"Worst size over best: {text}."

@@ -1,0 +1,138 @@
+"""A comparison of methods as a table and as a report."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from radiofix.core.arrays import Floats, Ints
+from radiofix.evaluation.comparison import BASELINE, Comparison
+from radiofix.radiomap.area import surveyed_cells
+from radiofix.radiomap.gp import gp_fingerprints
+from radiofix.report.charts import error_cdf, intervals
+from radiofix.report.page import Page, counted, duration, number
+from radiofix.report.plans import Located, Plan, arrows, busiest_levels
+from radiofix.report.sections import add_confusion, add_error_map, add_radio_maps, survey_facts
+
+_MAP_CELLS = 4_000
+
+
+def _against(comparison: Comparison, reference: str) -> Floats:
+    """Return (n_methods, 3): each method's difference from the reference, and its interval."""
+    pairs = comparison.differences.filter(against=reference).select("method", "difference", "low", "high")
+    found = {name: rest for name, *rest in pairs.rows()}
+    return np.array([found.get(name, [np.nan] * 3) for name in comparison.outcomes])
+
+
+def summary(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
+    """Return the header and rows of the main table."""
+    table, form = comparison.table, ",.2f" if comparison.in_metres else ".1%"
+
+    def ranges(values: Floats, form: str) -> list[str]:
+        texts = ("{} ({} to {})".format(*(number(value, form) for value in row)) for row in values)
+        return ["–" if np.isnan(row[0]) else text for row, text in zip(values, texts, strict=True)]
+
+    columns = {
+        "Method": table["method"].to_list(),
+        "Mean error, m" if comparison.in_metres else "Wrong zone": ranges(
+            table["mean", "low", "high"].to_numpy(), form
+        ),
+        f"Against {BASELINE}": ranges(_against(comparison, BASELINE), f"+{form}"),
+    }
+    optional = {"median_m": "Median", "p90_m": "90th", "floor_hit_rate": "Floor", "zone_hit_rate": "Zone"}
+    for key, title in optional.items():
+        if key in table.columns and comparison.in_metres:
+            columns[title] = [number(value, form if key.endswith("_m") else ".1%") for value in table[key]]
+    columns |= {"Fit": list(map(duration, table["fit_s"])), "Locate": list(map(duration, table["locate_s"]))}
+    return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
+
+
+def conditions(comparison: Comparison) -> str:
+    """Say what was tested, and how to read the table."""
+    unit = "places" if comparison.in_metres else "stretches of time"
+    folds = len(np.unique(comparison.fold))
+    tested = counted(len(comparison.test), "sample" if folds > 1 else "test sample")
+    return (
+        f"Every method located the same {tested}"
+        + f", with whole {unit} held out in {folds} folds" * (folds > 1)
+        + f", and {comparison.unscored:,} more that no known anchor heard are left out"
+        * bool(comparison.unscored)
+        + f". Fingerprints use the {comparison.filter} filter, but for the papers' own pipelines. "
+        f"Ranges are 95% intervals, from resampling whole {unit}. Times are on one core: one fit, and all "
+        "samples."
+    )
+
+
+def write_comparison_report(path: str | os.PathLike[str], comparison: Comparison) -> None:
+    names, table = list(comparison.outcomes), comparison.table
+    best, in_metres = names[0], comparison.in_metres
+    page = Page("compare", "Positioning methods compared", survey_facts(comparison.survey))
+    form = "{:.2f} m" if in_metres else "{:.1%}"
+    page.headline(
+        (
+            form.format(comparison.error_of(name).mean()),
+            f"{'mean error' if in_metres else 'wrong zone'}: {name}",
+        )
+        for name in dict.fromkeys([best, BASELINE])
+    )
+    page.text(conditions(comparison))
+    page.heading("Errors and times")
+    page.table(
+        "The methods, the best first. A difference is paired: it is taken on each sample, and then averaged."
+        + " The median and 90th percentile are in metres." * in_metres
+        + " Floor and Zone are the share found right."
+        * (in_metres and any("hit" in c for c in table.columns)),
+        *summary(comparison),
+    )
+    if comparison.skipped:
+        page.bullets(f"{name} is left out: {reason}" for name, reason in comparison.skipped.items())
+    scale, unit, what = (1, "m", "Mean error") if in_metres else (100, "%", "Wrong zone")
+    behind = _against(comparison, best)
+    close = [name for name, (_, low, _) in zip(names, behind, strict=True) if low <= 0]
+    columns = {
+        f"{what} ({unit})": table["mean", "low", "high"].to_numpy(),
+        f"Behind the best ({unit})": behind,
+    }
+    page.figure(
+        f"Each method's error, and its paired difference from that of {best}, with 95% intervals. "
+        + (
+            f"This data does not tell {best} from {', '.join(close)}."
+            if close
+            else "No interval includes zero."
+        ),
+        intervals(names, {title: scale * values for title, values in columns.items()}),
+    )
+    found = comparison.outcomes[best].found
+    if in_metres:
+        _add_floor_figures(page, comparison)
+    elif found.has_zones:
+        add_confusion(page, found, comparison.test.places, f" by {best}")
+    page.write(path)
+
+
+def _add_floor_figures(page: Page, comparison: Comparison) -> None:
+    survey, true, best = comparison.survey, comparison.test.places, next(iter(comparison.outcomes))
+    page.figure(
+        "The distribution of each method's errors. Higher is better.",
+        error_cdf({name: comparison.error_of(name) for name in comparison.outcomes}, BASELINE),
+    )
+    page.heading("On the floor")
+    plan = Plan(survey.places.distinct(), comparison.anchors)
+    [level] = busiest_levels(true, 1)
+    page.figure(
+        "From true place to fix, for the same selection of samples in each panel"
+        + (f", on {plan.name(level)}." if plan.name(level) else "."),
+        arrows(
+            plan, [Located(name, level, true, one.found.xy_m) for name, one in comparison.outcomes.items()]
+        ),
+    )
+    add_error_map(page, plan, true, comparison.error_of(best), f" of {best}")
+    cells = surveyed_cells(survey.places, max_cells=_MAP_CELLS)
+
+    def levels_dbm(some: Ints) -> Floats:
+        index = np.full(len(survey.evidence.anchors), -1)
+        index[some] = np.arange(len(some))
+        evidence = survey.evidence.onto([survey.evidence.anchors[anchor] for anchor in some], index)
+        return gp_fingerprints(replace(survey, evidence=evidence), cells.places)
+
+    add_radio_maps(page, plan, survey, cells, levels_dbm)

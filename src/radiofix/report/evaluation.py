@@ -1,0 +1,110 @@
+"""The report on one model: its errors on test samples, its radio maps, and advice on its survey."""
+
+import os
+
+import numpy as np
+
+from radiofix.core.metrics import Scores
+from radiofix.evaluation.advice import advise
+from radiofix.evaluation.evaluate import Evaluation
+from radiofix.model.model import Model
+from radiofix.model.summary import _METRES, _RATES
+from radiofix.report.charts import error_cdf
+from radiofix.report.page import Page, counted, number
+from radiofix.report.plans import Located, Plan, Surface, arrows, busiest_levels, on, surfaces
+from radiofix.report.sections import (
+    MAX_FLOORS,
+    add_confusion,
+    add_error_map,
+    add_radio_maps,
+    floors_shown,
+    survey_facts,
+)
+from radiofix.simulation.room import Room
+
+
+def write_evaluation_report(path: str | os.PathLike[str], model: Model, evaluation: Evaluation) -> None:
+    tested = counted(evaluation.scores.samples, "test sample")
+    page = Page("evaluate", "How well the model locates", f"Measured on {tested} with known places.")
+    add_evaluation(page, model, evaluation)
+    page.write(path)
+
+
+def add_evaluation(page: Page, model: Model, evaluation: Evaluation, room: Room | None = None) -> None:
+    """Fill a page. A simulated room is drawn with its walls."""
+    scores, cells = evaluation.scores, model.cells
+    plan = Plan(model.survey.places.distinct(), model.anchor_positions, room)
+    page.headline(_headline(scores))
+    page.text(
+        f"{survey_facts(model.survey)} The method is {model.recipe.method}, with the {model.filter} filter."
+        + f" {counted(scores.no_fix, 'test sample')} got no fix, and no error in metres."
+        * bool(scores.no_fix)
+    )
+    page.heading("Errors")
+    _add_scores(page, model, scores)
+    if cells.places.has_xy:
+        _add_fixes(page, plan, evaluation)
+    if scores.zone_hit_rate is not None:
+        add_confusion(page, evaluation.fixes.places, evaluation.true)
+    _add_advice(page, plan, model)
+    if cells.places.has_xy:
+        add_radio_maps(
+            page, plan, model.survey, cells, lambda some: model.expected_dbm(cells.places)[:, some]
+        )
+
+
+def _headline(scores: Scores) -> list[tuple[str, str]]:
+    figures = [
+        (scores.mean_m, "{:.2f} m", "mean error"),
+        (scores.p90_m, "{:.2f} m", "holds 9 errors in 10"),
+        (scores.in_radius, "{:.0%}", "inside their radius; the aim is 90%"),
+        (scores.floor_hit_rate, "{:.1%}", "on the right floor"),
+        (scores.zone_hit_rate, "{:.1%}", "in the right zone"),
+    ]
+    return [(form.format(value), what) for value, form, what in figures if value is not None]
+
+
+def _add_scores(page: Page, model: Model, scores: Scores) -> None:
+    columns = (scores, model.validation.scores, model.validation.three_nn_scores)
+    rows = [["Samples", *(f"{column.samples:,}" for column in columns)]]
+    for names, form, unit in ((_METRES, ".2f", " (m)"), (_RATES, ".1%", "")):
+        rows += [
+            [name[0].upper() + name[1:] + unit, *(number(getattr(column, key), form) for column in columns)]
+            for key, name in names.items()
+            if getattr(scores, key) is not None
+        ]
+    page.table(
+        "The test samples, beside what cross-validation on the survey led one to expect."
+        + " Errors are horizontal distances." * (scores.mean_m is not None),
+        ["", "Test", "Survey, held out", "Survey, held out: plain 3-NN"],
+        rows,
+    )
+
+
+def _add_fixes(page: Page, plan: Plan, evaluation: Evaluation) -> None:
+    error_m = evaluation.error_m
+    located = np.isfinite(error_m)
+    true, found_xy_m = evaluation.true.take(located), evaluation.fixes.places.xy_m[located]
+    page.figure("The distribution of the test errors.", error_cdf({"Test samples": error_m}))
+    levels = busiest_levels(true, MAX_FLOORS)
+    page.figure(
+        "From true place to fix, for one sample at each of a selection of "
+        f"places.{floors_shown(levels, true)}",
+        arrows(plan, [Located(plan.title(level), level, true, found_xy_m) for level in levels]),
+    )
+    add_error_map(page, plan, evaluation.true, error_m)
+
+
+def _add_advice(page: Page, plan: Plan, model: Model) -> None:
+    advice, cells = advise(model), model.cells
+    page.heading("How to improve the survey")
+    page.bullets(advice.lines() or ["Cross-validation on the survey shows nothing to put right."])
+    if not cells.places.has_xy:
+        return
+    error_m, next_places = model.expected_error_m(cells.places), advice.next_places
+    levels = busiest_levels(next_places if len(next_places) else cells.places, MAX_FLOORS)
+    shown = [Surface(plan.title(at), at, error_m, next_places.xy_m[on(next_places, at)]) for at in levels]
+    page.figure(
+        "The error to expect, from the survey's held-out places, and where to survey next.",
+        surfaces(plan, cells, shown, "Expected error (m)", "Survey next", "cividis_r"),
+    )

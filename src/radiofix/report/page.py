@@ -1,0 +1,112 @@
+"""A report as one HTML file that needs nothing else: text, tables and figures in reading order."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import jinja2
+
+import radiofix
+from radiofix.core.atomic import replacing
+from radiofix.core.errors import InputError
+from radiofix.report.style import Svg
+
+Verdict = Literal["holds", "does not hold", "not shown", "cannot be tested"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A published claim, and what the measured numbers say of it."""
+
+    claim: str
+    verdict: Verdict
+    evidence: tuple[str, ...]
+
+
+class Page:
+    """Every text handed to a page stays text. Only a figure is markup."""
+
+    def __init__(self, kind: str, title: str, subtitle: str) -> None:
+        self._head = {"kind": kind, "title": title, "subtitle": subtitle}
+        self._blocks: list[tuple[str, dict[str, Any]]] = []
+
+    def heading(self, text: str) -> None:
+        self._add("heading", text=text)
+
+    def text(self, text: str) -> None:
+        self._add("text", text=text)
+
+    def bullets(self, lines: Iterable[str]) -> None:
+        self._add("bullets", lines=list(lines))
+
+    def headline(self, figures: Iterable[tuple[str, str]]) -> None:
+        """Add a row of (value, what it is) in large type."""
+        self._add("headline", figures=list(figures))
+
+    def findings(self, findings: Sequence[Finding]) -> None:
+        self._add("findings", findings=findings)
+
+    def table(
+        self, caption: str, header: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1
+    ) -> None:
+        """Add a table whose first `names` columns are words, and the rest numbers."""
+        self._add("table", caption=caption, header=header, rows=list(rows), names=names)
+
+    def figure(self, caption: str, svg: Svg) -> None:
+        self._add("figure", caption=caption, svg=svg)
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        check_report_path(path)
+        pages = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__, ""),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        html = pages.get_template("page.html").render(
+            self._head, blocks=self._blocks, version=radiofix.__version__
+        )
+        with replacing(path) as file:
+            file.write(html.encode(errors="replace"))
+
+    def _add(self, kind: str, **fields: Any) -> None:
+        self._blocks.append((kind, fields))
+
+
+def check_report_path(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that cannot or must not take a report. Call it before long work."""
+    target = Path(path)
+    if not target.resolve().parent.is_dir():
+        raise InputError(f"{path}: the folder {target.parent} does not exist. Create it first.")
+    if target.exists() and not (target.is_file() and target.suffix.lower() in (".html", ".htm")):
+        raise InputError(
+            f"{path} exists and is not an HTML file. Give the report a name such as report.html."
+        )
+
+
+def is_report(path: Path, kind: str) -> bool:
+    """Say whether radiofix wrote this file, as a report of this kind."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return f'<meta name="radiofix-report" content="{kind}">'.encode() in file.read(1000)
+
+
+def number(value: float | None, form: str = ".2f") -> str:
+    """Format a table cell: a true minus sign, and a dash for no value."""
+    return "–" if value is None or math.isnan(value) else format(value, form).replace("-", "−")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * int(count != 1)}"
+
+
+def duration(seconds: float) -> str:
+    """Format a time to about three digits."""
+    if math.isnan(seconds):
+        return "–"
+    return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"

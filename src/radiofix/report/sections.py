@@ -1,0 +1,113 @@
+"""The parts that the reports of `evaluate`, `compare` and `demo` share."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from radiofix.core.arrays import Floats, Ints
+from radiofix.core.cells import Cells
+from radiofix.core.places import Places
+from radiofix.core.survey import Survey
+from radiofix.model.summary import confusion
+from radiofix.reads.anchors import match_anchors
+from radiofix.report.page import Page, counted
+from radiofix.report.plans import Level, Plan, Surface, busiest_levels, error_map, on, surfaces
+from radiofix.report.style import label
+
+MAX_FLOORS = 12
+_MAX_RADIO_MAPS = 12  # in one figure
+_MAX_ANCHORS = 36
+_MAX_MATRIX_ZONES = 12
+_MAX_ZONE_ROWS = 100
+
+
+def survey_facts(survey: Survey) -> str:
+    places = survey.places
+    floors = f" on {places.level.max() + 1} floors" * bool(places.level.any())
+    spots = counted(len(places.distinct()), "place" if places.has_xy else "zone")
+    anchors = counted(len(survey.evidence.anchors), "anchor")
+    return f"The survey has {counted(len(survey), 'sample')} from {spots}{floors}, and {anchors}."
+
+
+def floors_shown(levels: list[Level], places: Places) -> str:
+    """Return a sentence for a caption, if some floors are left out."""
+    total = places.level.max() + 1
+    return f" These are the {len(levels)} most tested of {total} floors." * bool(len(levels) < total)
+
+
+def add_error_map(page: Page, plan: Plan, true: Places, error_m: Floats, whose: str = "") -> None:
+    true, error_m = true.take(np.isfinite(error_m)), error_m[np.isfinite(error_m)]
+    levels = busiest_levels(true, MAX_FLOORS)
+    page.figure(
+        f"The mean error{whose} at each tested place.{floors_shown(levels, true)}",
+        error_map(plan, levels, true, error_m),
+    )
+
+
+def add_radio_maps(
+    page: Page, plan: Plan, survey: Survey, cells: Cells, levels_dbm: Callable[[Ints], Floats]
+) -> None:
+    """Draw the anchors that are heard most. `levels_dbm` gives (n_cells, n) levels for n anchors."""
+    evidence = survey.evidence
+    heard = np.bincount(evidence.anchor, minlength=len(evidence.anchors))
+    chosen = np.sort(np.argsort(-heard, kind="stable")[: min(_MAX_ANCHORS, np.count_nonzero(heard))])
+    mounts_m = np.full((len(heard), 2), np.nan)
+    if plan.anchors:
+        index = match_anchors(plan.anchors.names, evidence.anchors)
+        mounts_m[index[index >= 0]] = plan.anchors.xy_m[index >= 0]
+    shown = []
+    for anchor, values in zip(chosen, levels_dbm(chosen).T, strict=True):
+        entries = np.flatnonzero(evidence.anchor == anchor)
+        strongest = evidence.sample[entries[np.argsort(-evidence.rssi_dbm[entries])[:10]]]
+        [level] = busiest_levels(survey.places.take(strongest), 1)
+        title = "\n".join(filter(None, [label(evidence.anchors[anchor], 20), plan.name(level)]))
+        if on(cells.places, level).any():
+            shown.append(
+                Surface(title, level, values, mounts_m[[anchor]][np.isfinite(mounts_m[[anchor], 0])])
+            )
+    page.heading("Radio maps")
+    page.text(
+        "Each map shows the level to expect from one anchor, interpolated from the survey. It is blank "
+        "outside the surveyed area, and where the anchor is seldom heard."
+        + " Each anchor is drawn on the floor where it is strongest." * bool(survey.places.level.any())
+        + f" Of {len(heard):,} anchors, these are the {len(shown)} that are heard most."
+        * (len(shown) < len(heard))
+    )
+    for first in range(0, len(shown), _MAX_RADIO_MAPS):
+        some = shown[first : first + _MAX_RADIO_MAPS]
+        which = f"anchors {first + 1} to {first + len(some)}" if len(some) < len(shown) else "each anchor"
+        page.figure(
+            f"The radio map of {which}.", surfaces(plan, cells, some, "RSSI (dBm)", "Anchor", "viridis")
+        )
+
+
+def add_confusion(page: Page, found: Places, true: Places, whose: str = "") -> None:
+    """Add which zones are taken for which: a full table for a few zones, and else the worst zones."""
+    counts = confusion(found, true)
+    right = {zone: row.get(zone, 0) / sum(row.values()) for zone, row in counts.items()}
+    if len(counts) <= _MAX_MATRIX_ZONES:
+        answers = list(dict.fromkeys([*counts, *(answer for row in counts.values() for answer in row)]))
+        page.table(
+            f"Samples by their true zone (rows) and the zone found{whose} (columns).",
+            ["True zone", *answers, "Right"],
+            [
+                [
+                    zone or "(none)",
+                    *(f"{row[a]:,}" if a in row else "·" for a in answers),
+                    f"{right[zone]:.0%}",
+                ]
+                for zone, row in counts.items()
+            ],
+        )
+        return
+    rows = []
+    for zone in sorted(counts, key=right.__getitem__)[:_MAX_ZONE_ROWS]:
+        mistakes = sorted(((n, answer) for answer, n in counts[zone].items() if answer != zone), reverse=True)
+        taken_for = ", ".join(f"{answer} ({n:,})" for n, answer in mistakes[:3])
+        rows.append([zone or "(none)", taken_for, f"{sum(counts[zone].values()):,}", f"{right[zone]:.0%}"])
+    page.table(
+        f"The {len(rows)} of {len(counts):,} zones that were found{whose} least often, the worst first.",
+        ["True zone", "Most often taken for", "Samples", "Right"],
+        rows,
+        names=2,
+    )
