@@ -191,16 +191,24 @@ def test_a_bad_record_does_not_stop_its_neighbours(change):
     ("body", "settings", "error"),
     [
         (b" " * (MAX_MESSAGE_BYTES + 1), {}, "larger than 4 MiB"),
+        (b"0 " * 1_000_000, {}, "more than 50,000 records"),
+        ({"tag": "t", "rssi": dict.fromkeys(range(50_001), -5)}, {}, "more than 50,000 records"),
         (b"[" * 1_000_000, {}, "nested too deeply"),
         (b"1" * 100_000, {}, "not JSON"),
         (b"a=1&" * 100_000, {"preset": "speedway-connect"}, "not a form"),
         (OURS, {"topic": "{tag}/x"}, "not of the form {tag}/x"),
         ({"data": {"idHex": EPC, "antenna": 1}}, {"preset": "zebra"}, "no rssi (field data.peakRssi)"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_refusal_names_its_cause(body, settings, error):
-    assert error in decode(body, **settings).error
+    decoded = decode(body, **settings)
+    assert error in decoded.error and not len(decoded.batch)
+
+
+def test_a_message_at_the_limits_is_taken():
+    nested = json.loads("[" * 98 + "]" * 98)
+    assert len(decode([OURS] * 49_999 + [OURS | {"extra": nested}]).batch) == 50_000
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,8 @@ def test_a_sites_sources_are_recorded_with_its_aliases(cli, tmp_path):
     (tmp_path / "site/walk.csv").write_text("time,tag,anchor,rssi\n1,cart,new,-50\n1.1,cart,b,-60\n")
     (tmp_path / "site/site.toml").write_text(
         'anchors.aliases.new = "old"\n'
-        'source = [{name = "a", type = "replay", path = "walk.csv"}, {name = "b", type = "serial", port = "-"}]'
+        'source = [{name = "a", type = "replay", path = "walk.csv"},'
+        '{name = "b", type = "serial", port = "-"}]'
     )
     printed = list(csv.DictReader(cli("record", "site", "--source", "a").stdout.splitlines()))
     assert [(row["anchor"], float(row["rssi"])) for row in printed] == [("old", -50), ("b", -60)]

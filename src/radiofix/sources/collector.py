@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from radiofix.core.errors import LimitError
 from radiofix.reads.batch import ReadBatch
 from radiofix.sources.state import Decoded
 from radiofix.sources.values import MalformedError
@@ -12,9 +13,14 @@ Item = TypeVar("Item")
 
 
 class Collector:
-    """Takes what a parser finds, read by read, and counts what it had to skip."""
+    """Takes what a parser finds, read by read, and counts what it had to skip.
 
-    def __init__(self) -> None:
+    Past `most` reads or `most` items, it raises LimitError.
+    """
+
+    def __init__(self, most: float = math.inf) -> None:
+        self._most = most
+        self._items = 0
         self._rows: list[tuple[str, str, float, float, float, float]] = []
         self._malformed = 0
         self._error: str | None = None
@@ -28,6 +34,7 @@ class Collector:
         frequency_mhz: float = math.nan,
         phase_deg: float = math.nan,
     ) -> None:
+        self._check(len(self._rows) + 1)
         self._rows.append((tag, anchor, rssi_dbm, time_s, frequency_mhz, phase_deg))
 
     def skip(self, what: str, why: object) -> None:
@@ -37,10 +44,17 @@ class Collector:
     def each(self, items: Iterable[Item], parse: Callable[[Item], None], what: str) -> None:
         """Parse every item, so that a malformed one does not stop the others."""
         for item in items:
+            self._items += 1
+            self._check(self._items)
             try:
                 parse(item)
             except MalformedError as error:
                 self.skip(what, error)
+
+    def merge(self, other: "Collector") -> None:
+        self._rows += other._rows
+        self._malformed += other._malformed
+        self._error = other._error or self._error
 
     def take(self) -> Decoded:
         """Everything since the last call."""
@@ -48,3 +62,7 @@ class Collector:
         decoded = Decoded(ReadBatch.of(*columns), self._malformed, self._error)
         self._rows, self._malformed, self._error = [], 0, None
         return decoded
+
+    def _check(self, count: int) -> None:
+        if count > self._most:
+            raise LimitError(f"it holds more than {self._most:,} records")

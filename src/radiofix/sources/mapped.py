@@ -1,5 +1,6 @@
 """Reads from JSON records or bare numbers, wherever the settings say that their parts are."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from radiofix.reads.ids import anchor_name
@@ -34,11 +35,14 @@ class MappedParser:
         if text.strip().lower() in _NO_READING:
             return
         given = {role: part for role, part in given.items() if role not in self._config.fields}
-        for record in json_records(text):
-            listed = lookup(record, self._config.records) if self._config.records else [record]
-            if not isinstance(listed, list):
+        out.each(self._records(text), lambda record: self._add(record, given, origin, out), "a record")
+
+    def _records(self, text: str) -> Iterator[Any]:
+        for value in json_records(text):
+            records = lookup(value, self._config.records) if self._config.records else [value]
+            if not isinstance(records, list):
                 raise MalformedError(f"it has no list at {self._config.records}")
-            out.each(listed, lambda item: self._add(item, given, origin, out), "a record")
+            yield from records
 
     def _add(self, record: Any, given: dict[str, str], origin: str, out: Collector) -> None:
         found: dict[str, Any] = {role: lookup(record, path) for role, path in self._fields.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from radiofix.core.errors import LimitError
 from radiofix.sources.collector import Collector
 from radiofix.sources.config import MappedSource
 from radiofix.sources.impinj_events import parse_impinj
@@ -11,6 +12,7 @@ from radiofix.sources.state import Decoded
 from radiofix.sources.values import MalformedError, decode_text
 
 MAX_MESSAGE_BYTES = 4 << 20
+MAX_MESSAGE_RECORDS = 50_000
 
 
 def _parser_for(config: MappedSource) -> Callable[[str, dict[str, str], str, Collector], None]:
@@ -31,14 +33,19 @@ class MessageParser:
         self._fixed = config.model_dump(include={"reader", "anchor"}, exclude_none=True)
 
     def parse(self, body: bytes, topic: str, out: Collector) -> None:
+        found = Collector(MAX_MESSAGE_RECORDS)
         try:
             if (parts := self.topic.parts(topic)) is None:
                 raise MalformedError(f"its path is not of the form {self.topic.template}")
             if len(body) > MAX_MESSAGE_BYTES:
                 raise MalformedError(f"it is larger than {MAX_MESSAGE_BYTES >> 20} MiB")
-            self._parse(decode_text(body), self._fixed | parts, topic or self._name, out)
+            self._parse(decode_text(body), self._fixed | parts, topic or self._name, found)
         except MalformedError as error:
+            found.skip("a message", error)
+        except LimitError as error:
             out.skip("a message", error)
+            return
+        out.merge(found)
 
 
 def decoder_for(config: MappedSource) -> Callable[[bytes, str, str], Decoded]:

@@ -32,4 +32,4 @@ async def follow_serial(config: SerialSource | XbeeSource, link: Link) -> None:
                 parser.feed(data)
                 await asyncio.sleep(0 if data else _POLL_S)
     except serial.SerialException as error:
-        raise SourceError(f"serial port {config.port}: {error.strerror or error}") from None
+        raise SourceError(error.strerror or str(error)) from None
