@@ -3,11 +3,8 @@
 It has no threads, sockets or storage, and is handed its clock. It takes one caller at a time.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -31,11 +28,9 @@ from radiofix.engine.records import (
 )
 from radiofix.engine.repeats import Repeats
 from radiofix.engine.zones import Membership, ZoneMap, check_zone
+from radiofix.model.model import Model
 from radiofix.reads.batch import ReadBatch
 from radiofix.tracking.slots import Table, make_room, unpair
-
-if TYPE_CHECKING:
-    from radiofix.model.model import Model
 
 _TAG = np.dtype(
     [
@@ -149,7 +144,9 @@ class Engine:
             problem = "There is no model yet. Survey the site and fit one."
         elif not any(link.known for link in links):
             problem = "Only anchors that the model does not know hear it. Give them aliases, or survey again."
-        return Hearing(tag, sorted(links, key=lambda link: -link.rssi_dbm), problem)
+        return Hearing(
+            self._listener.tags.names[slot], sorted(links, key=lambda link: -link.rssi_dbm), problem
+        )
 
     def tags(self) -> list[HeardTag]:
         state, links = self._listener.state, self._listener.current_links()

@@ -1,10 +1,7 @@
 """Sightings into fixes: the model's likelihood, the filter, and the model's reading of the posterior."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,12 +10,11 @@ from radiofix.core.evidence import Evidence
 from radiofix.core.fixes import LOST, NO_KNOWN_ANCHOR, Fixes
 from radiofix.core.places import Places
 from radiofix.engine.listener import Sighting
-from radiofix.tracking.belief import PACE, Beliefs, Filter
+from radiofix.model.model import Model
+from radiofix.tracking.belief import PACE, Beliefs, Filter, news
+from radiofix.tracking.gain import GAIN, learn_gain, without_gain
 from radiofix.tracking.motion import Motion
-from radiofix.tracking.slots import Table
-
-if TYPE_CHECKING:
-    from radiofix.model.model import Model
+from radiofix.tracking.slots import Table, make_room
 
 Inspector = Callable[[Ints, Floats, Fixes, Table], None]
 """Is shown some tags' slots, posteriors, fixes and paces, since the posteriors are too large to return."""
@@ -27,109 +23,107 @@ _BLOCK = 1 << 19  # probabilities that stay in the processor's cache
 _LARGEST_BLOCK = 1 << 23
 
 
+@dataclass
+class _Rows:
+    """The rows of one sighting that have evidence and belong to a block of tags."""
+
+    rows: Ints
+    slots: Ints
+    evidence: Evidence
+    pace: Table
+
+    @classmethod
+    def of(cls, sighting: Sighting, tags: Ints) -> "_Rows":
+        """Take the slots from the first to the last of the ascending `tags`."""
+        first, end = np.searchsorted(sighting.slots, [tags[0], tags[-1] + 1])
+        rows = first + np.flatnonzero(sighting.evidence.heard[first:end])
+        evidence = sighting.evidence if len(rows) == len(sighting.slots) else sighting.evidence.take(rows)
+        return cls(rows, sighting.slots[rows], evidence, sighting.pace.take(rows))
+
+
 class Follower:
     def __init__(self, model: Model, step_s: float) -> None:
         self._model = model
         self._filter = Filter(Motion(model.cells, step_s), step_s)
         self._beliefs = Beliefs(model.cells)
+        self._gains: Table = np.zeros(0, GAIN)
 
     def follow(
-        self,
-        sightings: Sequence[Sighting],
-        *,
-        smooth_ahead: int | None = None,
-        inspect: Inspector | None = None,
+        self, sightings: Sequence[Sighting], *, ahead: int | None = None, inspect: Inspector | None = None
     ) -> Fixes:
         """Return a fix for each row of each sighting.
 
-        With `smooth_ahead`, fixes use later sightings too. That many at the end serve only so: they get
+        With `ahead`, fixes are smoothed by later sightings. That many at the end serve only so: they get
         no fixes, and are to be passed again.
         """
-        settled = len(sightings) - (smooth_ahead or 0)
-        slots = np.concatenate([sighting.slots for sighting in sightings])
-        evidence = [sighting.evidence for sighting in sightings]
-        placed = np.concatenate([part.heard for part in evidence]) > 0
-        firsts = np.cumsum([0, *map(len, evidence)])
-        tags = np.unique(slots[placed])
-        self._beliefs.make_room(int(slots.max()) + 1)
+        settled = len(sightings) - (ahead or 0)
+        slots = np.concatenate([sighting.slots for sighting in sightings[:settled]])
+        placed = np.concatenate([sighting.evidence.heard for sighting in sightings[:settled]]) > 0
+        lost = np.concatenate([sighting.lost for sighting in sightings[:settled]])
+        firsts = np.cumsum([0, *(len(sighting.slots) for sighting in sightings)])
+        n_slots = max(int(sighting.slots.max(initial=0)) for sighting in sightings) + 1
+        self._beliefs.make_room(n_slots)
+        make_room(self._gains, n_slots)
 
-        lost = np.concatenate([sighting.lost for sighting in sightings])
-        done = [np.flatnonzero(~placed[: firsts[settled]])]
-        fixes = [missing_fixes(lost[done[0]])]
-        tag_size = len(sightings) * len(self._model.cells)
-        for block in blocks(len(tags), tag_size, min(_BLOCK * len(sightings), _LARGEST_BLOCK)):
-            rows = [_rows_of(sighting, tags[block]) for sighting in sightings]
-            if any(map(len, rows[:settled])):
-                done += [first + part for first, part in zip(firsts, rows[:settled], strict=False)]
-                fixes.append(self._block(sightings, rows, settled, smooth_ahead is not None, inspect))
-        return _in_order(fixes, np.argsort(np.concatenate(done), kind="stable"))
+        done, fixes = [np.flatnonzero(~placed)], [missing_fixes(lost[~placed])]
+        tags = np.flatnonzero(np.bincount(slots[placed]))
+        budget = min(_BLOCK * len(sightings), _LARGEST_BLOCK)
+        for block in blocks(len(tags), len(sightings) * len(self._model.cells), budget):
+            steps = [_Rows.of(sighting, tags[block]) for sighting in sightings]
+            done += [first + step.rows for first, step in zip(firsts, steps[:settled], strict=False)]
+            now, later = (
+                [step for step in part if len(step.rows)] for part in (steps[:settled], steps[settled:])
+            )
+            posteriors = self._posteriors(now, later, smooth=ahead is not None)
+            fixes.append(self._read_out(now, posteriors, inspect))
+        return Fixes.concat(fixes).take(np.argsort(np.concatenate(done), kind="stable"))
 
-    def _block(
-        self,
-        sightings: Sequence[Sighting],
-        rows: list[Ints],
-        settled: int,
-        smooth: bool,
-        inspect: Inspector | None,
-    ) -> Fixes:
-        parts = list(zip(sightings, rows, strict=True))
-        slots = np.concatenate([sighting.slots[part] for sighting, part in parts])
-        pace = np.concatenate([sighting.pace[part] for sighting, part in parts], dtype=PACE)
-        evidence = Evidence.concat([sighting.evidence.take(part) for sighting, part in parts])
-        ends = np.cumsum([len(part) for part in rows]).tolist()
-        steps = [slice(end - len(part), end) for end, part in zip(ends, rows, strict=True) if len(part)]
-        n_settled = ends[settled - 1]
+    def _posteriors(self, settled: list[_Rows], later: list[_Rows], *, smooth: bool) -> list[Floats]:
+        steps = settled + later
+        tags = np.unique(np.concatenate([step.slots for step in steps]))
+        belief, gains, begun = self._beliefs.get(tags), self._gains.take(tags), self._beliefs.has(tags)
+        rows = [np.searchsorted(tags, step.slots) for step in steps]
+        posteriors = []
+        for step, at in zip(steps, rows, strict=True):
+            step.pace["first"] |= ~begun[at]
+            begun[at] = True
+            posterior, gains[at] = self._forward(step, belief[at], gains.take(at))
+            belief[at] = posterior
+            posteriors.append(posterior)
+            if step is settled[-1]:
+                self._beliefs.put(tags[begun], belief[begun])
+                self._gains[tags] = gains
 
-        # Each row's place in its tag's chain: the row before it, or -1 where that is in the beliefs.
-        order = np.argsort(slots, kind="stable")
-        previous = np.full(len(slots), -1)
-        previous[order[1:]] = np.where(np.diff(slots[order]) == 0, order[:-1], -1)
-        pace["first"] |= (previous < 0) & ~self._beliefs.has(slots)
+        if smooth:  # `belief` and `pace` now hold each tag's next step, as the loop goes back
+            pace = np.zeros(len(tags), PACE)
+            pace["first"] = True
+            for step, at, posterior in reversed(list(zip(steps, rows, posteriors, strict=True))):
+                if (on := ~pace["first"][at]).any():
+                    posterior[on] = self._filter.backward(posterior[on], belief[at[on]], pace.take(at[on]))
+                belief[at], pace[at] = posterior, step.pace
+        return posteriors[: len(settled)]
 
-        posterior = self._model.log_likelihood(evidence)
-        for step in steps:
-            if (stored := previous[step] < 0).all():
-                before = self._beliefs.get(slots[step])
-            else:
-                before = posterior[previous[step]]
-                if stored.any():
-                    before[stored] = self._beliefs.get(slots[step][stored])
-            posterior[step] = self._filter.forward(before, posterior[step], pace[step])
-        last = np.setdiff1d(np.arange(n_settled), previous[:n_settled])
-        self._beliefs.put(slots[last], posterior[last])
+    def _forward(self, step: _Rows, before: Floats, gain: Table) -> tuple[Floats, Table]:
+        gain[step.pace["first"]] = 0
+        evidence, cells = without_gain(step.evidence, gain), self._model.cells.places
+        posterior = self._filter.forward(before, self._model.log_likelihood(evidence), step.pace)
+        weight = news(step.pace) * (step.pace["moving"] > 0.95)
+        if cells.has_xy and weight.any():
+            learn_gain(gain, evidence, self._model.expected_dbm(cells.take(posterior.argmax(axis=1))), weight)
+        return posterior, gain
 
-        for step in reversed(steps if smooth else []):
-            later = step.start + np.flatnonzero((previous[step] >= 0) & ~pace["first"][step])
-            if len(later):
-                earlier = previous[later]
-                posterior[earlier] = self._filter.backward(posterior[earlier], posterior[later], pace[later])
-        for step in steps:
-            if step.start < n_settled:
-                self._beliefs.steady(slots[step], posterior[step], pace[step])
-
-        fixes = self._model.read_out(posterior[:n_settled])
-        fixes = replace(fixes, status=self._model.status(evidence.take(slice(n_settled)), fixes))
+    def _read_out(self, steps: list[_Rows], posteriors: list[Floats], inspect: Inspector | None) -> Fixes:
+        for step, posterior in zip(steps, posteriors, strict=True):
+            self._beliefs.steady(step.slots, posterior, step.pace)
+        fixes = self._model.read_out(np.concatenate(posteriors) if len(steps) > 1 else posteriors[0])
+        fixes = replace(fixes, status=self._model.status(Evidence.concat([s.evidence for s in steps]), fixes))
         if inspect:
-            inspect(slots[:n_settled], posterior[:n_settled], fixes, pace[:n_settled])
+            [step] = steps
+            inspect(step.slots, posteriors[0], fixes, step.pace)
         return fixes
 
 
-def _rows_of(sighting: Sighting, tags: Ints) -> Ints:
-    """Return the rows with evidence whose slots lie in the range of the ascending `tags`."""
-    first, end = np.searchsorted(sighting.slots, [tags[0], tags[-1] + 1])
-    rows: Ints = first + np.flatnonzero(sighting.evidence.heard[first:end])
-    return rows
-
-
 def missing_fixes(lost: Bools) -> Fixes:
+    nothing = np.full(len(lost), np.nan)
     status = np.where(lost, LOST, NO_KNOWN_ANCHOR)
-    nothing = np.full(len(status), np.nan)
-    return Fixes(Places.at(np.full((len(status), 2), np.nan)), nothing, nothing, status)
-
-
-def _in_order(parts: list[Fixes], order: Ints) -> Fixes:
-    columns = [
-        np.concatenate([getattr(part, name) for part in parts])[order]
-        for name in ("radius_m", "probability", "status")
-    ]
-    return Fixes(Places.concat([part.places for part in parts]).take(order), *columns)
+    return Fixes(Places.at(np.full((len(lost), 2), np.nan)), nothing, nothing, status)

@@ -1,10 +1,8 @@
 """Anchor health: silent where it should hear, back again, or drifted from what reference tags gave."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -12,10 +10,8 @@ from radiofix.core.arrays import Bools, Ints
 from radiofix.core.places import Places
 from radiofix.engine.listener import Listener, Sighting, time_of
 from radiofix.engine.records import AnchorEvent, AnchorHealth, AnchorState, EngineSettings
+from radiofix.model.model import Model
 from radiofix.tracking.slots import Table, make_room, unpair
-
-if TYPE_CHECKING:
-    from radiofix.model.model import Model
 
 _ANCHOR = np.dtype(
     [

@@ -4,12 +4,10 @@ Time is counted in ticks. Tick k is the time k × step, and takes the reads afte
 Each tag has its own tick, so that one tag's backlog is worked through while the others are up to date.
 """
 
-from __future__ import annotations
-
+import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,12 +15,11 @@ from radiofix.core.arrays import Bools, Floats, Ints
 from radiofix.core.evidence import Evidence
 from radiofix.engine.records import EngineSettings
 from radiofix.engine.roster import AnchorRoster, TagRoster
+from radiofix.model.model import Model
 from radiofix.reads.filters import summarise
 from radiofix.tracking.links import Links
+from radiofix.tracking.phases import Phases
 from radiofix.tracking.slots import Table, make_room, pair
-
-if TYPE_CHECKING:
-    from radiofix.model.model import Model
 
 READ = np.dtype(
     [
@@ -37,7 +34,9 @@ READ = np.dtype(
 )
 _TAG = np.dtype([("used", "?"), ("live", "?"), ("tick", "i8"), ("heard_tick", "i8")], align=True)
 _NEVER = -(1 << 62)
-_RECENT_S = 2.0  # of a longer step, only a link's last reads say where the tag is now
+_RECENT_S = 1.2  # of a longer step, only a link's last reads say where the tag is now
+_PHASES_EVERY_S = 3.0
+_SURELY_MOVING = 0.95  # more than a new tag is, whose first phases are kept in case it lies still
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,7 @@ class Listener:
     def set_model(self, model: Model | None) -> None:
         self._known, self._filter = (model.anchors, model.filter) if model else ((), "mean")
         self.anchors.set_known(self._known)
+        self._phases = Phases() if model and np.isfinite(model.survey.evidence.path_m).any() else None
 
     @property
     def waiting(self) -> int:
@@ -159,6 +159,11 @@ class Listener:
             self._hear(self.strays, slots, row_of, reads.compress(stray))
             reads = reads.compress(~stray)
         evidence, pace = self._hear(self.links, slots, row_of, reads)
+        if self._phases:
+            moved = pace["first"] | (pace["moving"] > _SURELY_MOVING) | (evidence.heard == 0)
+            self._phases.add(reads, slots[moved])
+            if tick % math.ceil(_PHASES_EVERY_S / self._settings.step_s) == 0:
+                self.links.set_paths(*self._phases.lengths())
         if self.anchors.names[: len(self._known)] == self._known and evidence.anchor.max(initial=0) < len(
             self._known
         ):

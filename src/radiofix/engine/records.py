@@ -21,12 +21,15 @@ class ReferenceTag:
 
 @dataclass(frozen=True)
 class EngineSettings:
-    """With neither `tags` nor `tag_prefixes`, every tag is followed; otherwise those that match either."""
+    """With neither `tags` nor `tag_prefixes`, every tag is followed; otherwise those that match either.
+
+    Letter case does not count in them, nor in the keys of `aliases`.
+    """
 
     step_s: float = 1.0
     wait_s: float = 0.1  # how long a step stays open for reads on their way
     tags: frozenset[str] = frozenset()
-    tag_prefixes: tuple[str, ...] = ()  # whatever the case, since an EPC is hexadecimal
+    tag_prefixes: tuple[str, ...] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)  # an anchor's name now: its name in the survey
     reference_tags: Mapping[str, ReferenceTag] = field(default_factory=dict)
     forget_after_s: float = 600.0  # a tag that has been lost this long is forgotten

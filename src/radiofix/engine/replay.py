@@ -57,7 +57,7 @@ def track_parts(
 
     empty = True
     for window, settled in _windows(sightings, ahead):
-        fixes = follower.follow(window, smooth_ahead=len(window) - settled if smooth else None)
+        fixes = follower.follow(window, ahead=len(window) - settled if smooth else None)
         first = 0
         for sighting in window[:settled]:
             rows = slice(first, first := first + len(sighting.slots))

@@ -1,7 +1,7 @@
 """Names into numbers: which tags and anchors the engine follows, and why it refuses the others."""
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import compress, repeat
 
 import numpy as np
@@ -31,6 +31,10 @@ def _look_up(names: Sequence[str], numbers: dict[str, int], admit: Callable[[lis
     return found
 
 
+def _folded(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(map(str.casefold, names))
+
+
 class TagRoster:
     """Gives each tag a slot. The slot of a forgotten tag is used again."""
 
@@ -40,7 +44,8 @@ class TagRoster:
         self._slots: dict[str, int] = {}
         self._numbers: dict[str, int] = {}  # the slots of wanted tags, and some refusals
         self._free: list[int] = []
-        self._listed = settings.tags
+        self._listed = _folded(settings.tags)
+        self._references = _folded(settings.reference_tags)
         self._prefixes = tuple(prefix.casefold() for prefix in settings.tag_prefixes)
 
     def slots(self, names: Sequence[str]) -> Ints:
@@ -48,7 +53,8 @@ class TagRoster:
         return _look_up(names, self._numbers, self._admit)
 
     def slot(self, name: str) -> int | None:
-        return self._slots.get(name)
+        """Return a tag's slot. An EPC may be given in either case."""
+        return next((self._slots[n] for n in (name, name.upper(), name.lower()) if n in self._slots), None)
 
     def release(self, slots: Ints) -> list[str]:
         """Free these slots, and return their tags."""
@@ -61,16 +67,17 @@ class TagRoster:
 
     def list_only(self, tags: frozenset[str]) -> None:
         """Replace the list of tags to follow. An unwanted one keeps its slot until it is forgotten."""
-        self._listed = tags
+        self._listed = _folded(tags)
         self._forget_refusals()
 
     def _forget_refusals(self) -> None:
         self._numbers = {name: slot if self._wanted(name) else UNLISTED for name, slot in self._slots.items()}
 
     def _wanted(self, name: str) -> bool:
-        if not (self._listed or self._prefixes) or name in self._settings.reference_tags:
+        name = name.casefold()
+        if not (self._listed or self._prefixes) or name in self._references:
             return True
-        return name in self._listed or name.casefold().startswith(self._prefixes)
+        return name in self._listed or name.startswith(self._prefixes)
 
     def _admit(self, names: list[str]) -> list[int]:
         if len(self._numbers) > len(self.names) + _REMEMBERED_REFUSALS:
@@ -103,6 +110,7 @@ class AnchorRoster:
         self.names: tuple[str, ...] = ()
         self.in_model = np.zeros(0, np.int64)  # by number: the model's index, or -1
         self._settings = settings
+        self._aliases = {name.casefold(): surveyed for name, surveyed in settings.aliases.items()}
         self._known: tuple[str, ...] = ()
         self._numbers: dict[str, int] = {}  # by the name in the reads
         self._by_name: dict[str, int] = {}
@@ -121,7 +129,7 @@ class AnchorRoster:
 
     def _admit(self, names: list[str]) -> list[int]:
         # Whether a bare antenna matches depends on which other readers have been heard.
-        heard = [self._settings.aliases.get(name, name) for name in (*names, *self._numbers)]
+        heard = [self._aliases.get(name.casefold(), name) for name in (*names, *self._numbers)]
         matches = match_anchors(heard, self._known).tolist()
         numbers = [
             self._admit_one(name, self._known[match] if match >= 0 else alias)

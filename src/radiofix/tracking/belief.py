@@ -20,14 +20,20 @@ PACE = np.dtype(
 """What a step needs to know of a tag besides its likelihood."""
 
 # Tuned on the walks of ble-tetam and ble-flat, and on simulated ones at walking pace.
-_WANDER_M2_PER_S = 0.7
-_SPEED_M_PER_S = 0.5  # along each axis: between scans that are seconds apart, a walker keeps on
+_WANDER_M2_PER_S = 0.9
+_SPEED_M_PER_S = 0.7  # along each axis: between scans that are seconds apart, a walker keeps on
 _ERROR_LASTS_S = 0.7  # evidence closer together than this repeats the same error
 _LOYALTY = 3.0  # the odds that a tag stays on its floor, or in its zone, against equal evidence
 
 _LEAST_LOG = -40.0  # keeps products clear of slow denormal numbers
 _MOST_CELLS = 2048  # on a larger site only a tag's likeliest cells are kept between steps
 _LIKELIEST = 512
+
+
+def news(pace: Table) -> Floats:
+    """Return what a step's evidence is worth, where a sample that shares no error with the last is 1."""
+    worth: Floats = pace["fresh"] * -np.expm1(-pace["since_s"] / _ERROR_LASTS_S)
+    return worth
 
 
 @dataclass(frozen=True)
@@ -45,8 +51,7 @@ class Filter:
         likelihood stands alone.
         """
         moving = np.where(pace["first"], np.float32(0), pace["moving"])
-        news = pace["fresh"] * -np.expm1(-pace["since_s"] / _ERROR_LASTS_S)
-        log_p = log_likelihood * (moving * news + 1 - moving)[:, None]
+        log_p = log_likelihood * (moving * news(pace) + 1 - moving)[:, None]
         if len(rows := np.flatnonzero(moving > 0.02)):
             prior = self.motion.spread(before[rows], self._variance_m2(pace[rows]))
             np.log(prior, out=prior)
@@ -59,11 +64,11 @@ class Filter:
     def backward(self, filtered: Floats, later: Floats, later_pace: Table) -> Floats:
         """Return a step's smoothed posterior, from its own filtered one and the next step's smoothed one.
 
-        s = m · f · Tᵀ(s' / T f) + (1 − m) · s'
+        s = m · f · T(s' / T f) + (1 − m) · s', since T is symmetric
         """
         variance_m2 = self._variance_m2(later_pace)
         ratio = later / self.motion.spread(filtered, variance_m2)
-        moved = _normalised(filtered * self.motion.spread(ratio, variance_m2, back=True))
+        moved = _normalised(filtered * self.motion.spread(ratio, variance_m2))
         moving = later_pace["moving"][:, None]
         smoothed: Floats = moving * moved + (1 - moving) * later
         return np.maximum(smoothed, np.float32(np.exp(_LEAST_LOG)), out=smoothed)

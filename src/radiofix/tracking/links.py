@@ -16,7 +16,9 @@ _LINK = np.dtype(
         ("level_dbm", "f4"),
         ("reads", "f4"),  # behind the level; old ones count for less
         ("variance_db2", "f4"),
+        ("path_m", "f4"),  # from phase; NaN without, and while the tag moves
         ("age_s", "f4"),  # from this link's last read to the tag's
+        ("missed", "f4"),  # the tag's steps with reads in that time
         ("gap_s", "f4"),  # usual between two steps with reads
         ("reads_per_s", "f4"),
         ("current", "?"),  # false once the anchor has missed the tag for longer than the read rate explains
@@ -30,18 +32,21 @@ _TAG = np.dtype(
         ("moving", "f8"),
         ("quiet_s", "f8"),  # since its last step with reads
         ("pause_s", "f4"),  # the longest such silence of late
-        ("cadence_s", "f4"),  # the usual gap on its busiest links
+        ("turns", "f4"),  # how many of those steps pass, as a rule, between two reads on one link
         ("gaps", "f4"),  # how many gaps are behind that
     ],
     align=True,
 )
 
-_MOVING_MEMORY_S = 0.6
+_MOVING_MEMORY_S = 0.5
 _STILL_MEMORY_S = 60.0
 _FIRST_MOVING = 0.9
-_FIRST_CADENCE_S = 3.0
-_MOVING_HOLD = 2.5  # an unheard link stays current for this many of its tag's usual gaps
-_STILL_HOLD = 5.0  # or, while the tag is still, this many of its own
+_FIRST_TURNS = 3.0
+# A busy reader's antennas take turns, so an unheard link stays current for some of them. A phone hears
+# all anchors in one scan (about 1.3 turns, as weak ones come and go), so there it does not.
+_HOLD_TURNS, _SCAN_TURNS = 3.0, 1.3
+_HOLD_S = 1.0
+_STILL_HOLD = 5.0  # of the link's own usual gaps
 _DROP_S = 120.0
 
 _LOST_AFTER_S = 10.0  # or after _LOST_AFTER_PAUSES of the tag's own pauses, if that is longer
@@ -62,7 +67,7 @@ class Links:
         """Clear these slots for tags that were never heard."""
         make_room(self._tags, int(slots.max()) + 1)
         self._drop(slots)
-        self._tags[slots] = (False, _FIRST_MOVING, 0, _FIRST_PAUSE_S, _FIRST_CADENCE_S, 0)
+        self._tags[slots] = (False, _FIRST_MOVING, 0, _FIRST_PAUSE_S, _FIRST_TURNS, 0)
 
     def live(self, slots: Ints) -> Bools:
         """Mark the tags that have been heard, and not since been silent for too long."""
@@ -96,6 +101,7 @@ class Links:
         at = np.searchsorted(links["key"], keys)
 
         links["age_s"] += elapsed_s[row]
+        links["missed"] += heard[row]
         renewed = links.take(at)
         gap_s = renewed["age_s"].copy()
         _learn_rates(tags, renewed, reads, gap_s)
@@ -108,9 +114,11 @@ class Links:
         _average(renewed, reads, milliwatts)
         links.put(at, renewed)
 
-        hold_s = _MOVING_HOLD * tags["cadence_s"][row]
-        hold_s = np.where(moving[row] < 0.5, np.maximum(hold_s, _STILL_HOLD * links["gap_s"]), hold_s)
-        links["current"] = current = links["age_s"] <= hold_s
+        still = moving[row] < 0.5
+        links["path_m"][~still] = np.nan
+        current = links["age_s"] <= np.maximum(_HOLD_S, still * _STILL_HOLD * links["gap_s"])
+        current |= links["missed"] <= _HOLD_TURNS * (tags["turns"][row] - _SCAN_TURNS)
+        links["current"] = current
         self.table.put(ours, links)
         self._tags.put(slots, tags)
         if len(stale := ours[~current & (links["age_s"] > _DROP_S)]):
@@ -119,6 +127,10 @@ class Links:
         evidence = _evidence(links.compress(current), row[current], len(slots), reads.anchors)
         pace["moving"], pace["fresh"] = moving, reads.heard / np.maximum(evidence.heard, 1)
         return evidence, pace
+
+    def set_paths(self, keys: Ints, path_m: Floats) -> None:
+        _, ours, theirs = np.intersect1d(self.table["key"], keys, assume_unique=True, return_indices=True)
+        self.table["path_m"][ours] = path_m[theirs]
 
     def _time_silences(self, tags: Table, pace: Table, heard: Bools) -> Bools:
         """Mark the tags that this step loses. What counts as silent follows each tag's own pauses."""
@@ -142,23 +154,24 @@ class Links:
         missing = known.take(at, mode="clip") != keys if len(known) else np.ones(len(keys), bool)
         if missing.any():
             new = np.zeros(missing.sum(), _LINK)
-            new["key"] = keys[missing]
+            new["key"], new["path_m"] = keys[missing], np.nan
             self.table = np.insert(self.table, at[missing], new)
 
 
 def _learn_rates(tags: Table, links: Table, reads: Evidence, gap_s: Floats) -> None:
-    """Follow each link's read rate, and each tag's cadence."""
+    """Follow each link's read rate, and each tag's turns."""
     gain = 1 / np.clip(links["steps"], 1, 10)
     reads_per_gap = links["reads_per_s"] * links["gap_s"]
     links["gap_s"] += gain * (gap_s - links["gap_s"])
     links["reads_per_s"] = (reads_per_gap + gain * (reads.count - reads_per_gap)) / links["gap_s"]
-    links["age_s"] = 0
 
     timed = links["steps"] > 0
     gaps = np.bincount(reads.sample, timed, len(tags))
-    excess_s = np.minimum(gap_s - tags["cadence_s"][reads.sample], 3 * tags["cadence_s"][reads.sample])
+    turns = tags["turns"][reads.sample]
+    excess = np.minimum(links["missed"], 3 * turns) - turns
     tags["gaps"] = np.minimum(tags["gaps"], 30) + gaps
-    tags["cadence_s"] += np.bincount(reads.sample, timed * excess_s, len(tags)) / (tags["gaps"] + 1)
+    tags["turns"] += np.bincount(reads.sample, timed * excess, len(tags)) / (tags["gaps"] + 1)
+    links["age_s"] = links["missed"] = 0
 
 
 def _average(links: Table, reads: Evidence, milliwatts: bool) -> None:
@@ -180,5 +193,5 @@ def _evidence(links: Table, row: Ints, n_rows: int, anchors: tuple[str, ...]) ->
         rssi_dbm=links["level_dbm"].copy(),
         count=np.maximum(np.rint(links["reads"]), 1).astype(np.int32),
         spread_db=np.sqrt(links["variance_db2"]),
-        path_m=np.full(len(links), np.nan, np.float32),
+        path_m=links["path_m"].copy(),
     )

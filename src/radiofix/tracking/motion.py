@@ -20,22 +20,20 @@ class _Building:
     cells: slice
     shape: tuple[int, int, int]
     spot: Ints
-    kernels: dict[tuple[int, float], tuple[Floats, Floats, Floats, Floats]] = field(default_factory=dict)
+    kernels: dict[tuple[float, float], tuple[list[Floats], Floats]] = field(default_factory=dict)
 
-    def spread(self, mass: Floats, rung: int, step_s: float, pitch_m: float, back: bool) -> Floats:
-        if (rung, step_s) not in self.kernels:
-            variance = 2.0**rung / pitch_m**2
-            axes = [
-                _gaussian(n, v)
-                for n, v in zip(self.shape, (_FLOOR_CHANGES_PER_S * step_s, variance, variance), strict=True)
-            ]
-            # What would leave the surveyed area stays in it; otherwise corridors would drain into halls.
-            stays = self._blur(np.ones((1, len(self.spot)), np.float32), *axes)
-            self.kernels[rung, step_s] = (axes[0], axes[1], axes[2], 1 / stays)
-        floors, rows, columns, scale = self.kernels[rung, step_s]
-        if back:
-            return self._blur(mass, floors, rows, columns) * scale
-        return self._blur(mass * scale, floors, rows, columns)
+    def spread(self, mass: Floats, variance: float, floor_variance: float) -> Floats:
+        """Blur by these variances, in cells² and floors²."""
+        if (variance, floor_variance) not in self.kernels:
+            axes = list(map(_gaussian, self.shape, (floor_variance, variance, variance)))
+            # Sinkhorn's scaling makes every row and column of the blur sum to 1. Without it, probability
+            # would drain out of corridors and dead ends into halls.
+            scale: Floats = np.ones((1, len(self.spot)), np.float32)
+            for _ in range(15):
+                scale = np.sqrt(scale / self._blur(scale, *axes))
+            self.kernels[variance, floor_variance] = axes, scale
+        axes, scale = self.kernels[variance, floor_variance]
+        return self._blur(mass * scale, *axes) * scale
 
     def _blur(self, mass: Floats, floors: Floats, rows: Floats, columns: Floats) -> Floats:
         n_floors, n_rows, n_columns = self.shape
@@ -52,24 +50,21 @@ class Motion:
     """The transition between two steps, for many tags at once."""
 
     def __init__(self, cells: Cells, step_s: float) -> None:
-        self._pitch_m, self._step_s = cells.pitch_m, step_s
+        self._pitch_m, self._floor_changes = cells.pitch_m, _FLOOR_CHANGES_PER_S * step_s
         self._buildings = _buildings(cells) if cells.places.has_xy else []
         self._jumps = -np.expm1(-step_s * (_JUMPS_PER_S if self._buildings else _ZONE_CHANGES_PER_S))
 
-    def spread(self, mass: Floats, variance_m2: Floats, *, back: bool = False) -> Floats:
-        """Move each row of (n, n_cells) by a normal step of that variance along x and y.
-
-        With `back`, apply the transposed transition, as a smoother does.
-        """
+    def spread(self, mass: Floats, variance_m2: Floats) -> Floats:
+        """Move each row of (n, n_cells) by a normal step of that variance along x and y."""
         moved = mass.copy()
-        rungs = np.rint(np.log2(variance_m2)).astype(int)  # tags on one rung share their kernels
+        rungs = np.rint(2 * np.log2(variance_m2)).astype(int)  # tags on one rung share their kernels
         total = mass.sum(axis=1)
         for building in self._buildings:
             inside = mass[:, building.cells].sum(axis=1) > _NEGLIGIBLE * total
             for rung in np.unique(rungs[inside]).tolist():
                 rows = np.flatnonzero(inside & (rungs == rung))
-                part = mass[rows, building.cells]
-                moved[rows, building.cells] = building.spread(part, rung, self._step_s, self._pitch_m, back)
+                part, variance = mass[rows, building.cells], 2 ** (rung / 2) / self._pitch_m**2
+                moved[rows, building.cells] = building.spread(part, variance, self._floor_changes)
         moved += (total * float(self._jumps / (1 - self._jumps + 1e-9) / mass.shape[1]))[:, None]
         return moved
 
