@@ -45,8 +45,8 @@ def match_anchors(heard: Sequence[str], known: Sequence[str]) -> Ints:
 
 def read_anchor_positions(source: Source, options: ReadOptions = NO_OPTIONS) -> AnchorPositions:
     """Read `anchor,x,y`, and optionally `z,floor`. A row with neither x nor y gives no position."""
-    table, roles, rows = side_table(source, options)
-    spare = [name for name in table.columns if names.key(name) in ("name", "id", *names.RADIO_NAMES)]
+    table, roles, rows = side_table(source, options, "anchors")
+    spare = [name for name in table.columns if names.key(name) in ("name", "id", *names.NAMES["radio"])]
     column = roles.get("anchor") or roles.pop("reader", None) or next(iter(spare), None)
     if column is None or "x" not in roles or "y" not in roles:
         raise InputError(

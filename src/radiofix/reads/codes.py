@@ -100,7 +100,7 @@ def ids(rows: Rows, column: str) -> Coded[str]:
         limits.check(
             where, limits.ID_CHARACTERS + 1, limits.ID_CHARACTERS, "characters in a name", "Shorten it."
         )
-    plain = not text.str.contains(r"^\W|\W$").any()
+    plain = not text.str.contains(r"^[^!-~]|[^ -~]|[ '\"]$|^'").any()
     return codes, text.to_list() if plain else [clean_id(value) for value in text]
 
 

@@ -19,7 +19,6 @@ from radiofix.reads.table import Rows, Table, head_rows, without_fillers
 
 _SEPARATORS = ",;\t|"
 _COMMENT = re.compile(r"^(//|#(\s|#|[^,;\t|\n]*$))", re.MULTILINE)
-_PLACE_NAMES = {name for role in ("x", "y", "z", "floor") for name in names.ROLE_NAMES[role]}
 
 
 def open_delimited(path: Path, first: str, later: Iterator[str]) -> Table:
@@ -36,14 +35,14 @@ def open_delimited(path: Path, first: str, later: Iterator[str]) -> Table:
     blocks = parser.whole_records(chain([body], later))
     body = next(blocks, "")
     start, _ = parser.parse(body, skipped + 1, {})
-    head = without_fillers(start)
+    head = without_fillers(start, {})
     head = head.keep(np.arange(len(head)) < head_rows(len(header.columns)))
     parser.decimal_comma = uses_decimal_comma(head.frame, semicolons=separator == ";")
     head = parser.rows(head.frame, head.lines)
 
     def read(numeric: Collection[str]) -> Iterator[Rows]:
         line = skipped + 1
-        numbers = dict.fromkeys(numeric, pl.Float64())
+        numbers: dict[str, pl.DataType] = dict.fromkeys(numeric, pl.Float64())
         for block in chain([body], blocks):
             rows, line = parser.parse(block, line, numbers)
             yield rows
@@ -69,7 +68,7 @@ class _Parser:
     separator: str
     columns: list[str]
     decimal_comma: bool = False
-    notes: list[str] = field(default_factory=list)
+    notes: dict[str, None] = field(default_factory=dict)
 
     def rows(self, frame: pl.DataFrame, lines: range | np.ndarray) -> Rows:
         return Rows(frame, lines, f"{self.name}, line", self.decimal_comma)
@@ -90,24 +89,24 @@ class _Parser:
         if carried:
             yield carried
 
-    def parse(self, block: str, line: int, numbers: dict[str, pl.Float64]) -> tuple[Rows, int]:
+    def parse(self, block: str, line: int, numbers: dict[str, pl.DataType]) -> tuple[Rows, int]:
         """Return a block's rows, and the number of the line that follows."""
         if block and not block.endswith("\n") and self._cut_off(block):
             last = line + block.count("\n")
-            self.notes[:] = [f"{self.name}, line {last}: the last line is cut off, and was left out."]
+            self.notes[f"{self.name}, line {last}: the last line is cut off, and was left out."] = None
             block = block[: block.rfind("\n") + 1]
         frame = self._regular(block, numbers)
         if frame is None:
             return self._irregular(block, line), line + block.count("\n")
         return self.rows(frame, range(line, line + frame.height)), line + frame.height
 
-    def _regular(self, block: str, numbers: dict[str, pl.Float64]) -> pl.DataFrame | None:
+    def _regular(self, block: str, numbers: dict[str, pl.DataType]) -> pl.DataFrame | None:
         """Parse a block in which each line is one row, or return None."""
         quoted = '"' in block
         commented = ("#" in block or ("/" in block and "//" in block)) and _COMMENT.search(block)
         if not block or commented or (quoted and f'{self.separator} "' in block):
             return None
-        texts = dict.fromkeys(self.columns, pl.String())
+        texts: dict[str, pl.DataType] = dict.fromkeys(self.columns, pl.String())
         data = block.encode()
         for schema in [texts | numbers, texts] if numbers and not self.decimal_comma else [texts]:
             try:
@@ -135,7 +134,7 @@ class _Parser:
                 if any(cell.strip() for cell in record[width:]):
                     raise InputError(
                         f"{self.name}, line {start}: {len(record)} cells, but the header names {width}. "
-                        f"Put quotes around any cell that holds a {self.separator!r}, or name the extra column."
+                        f"Put quotes around any cell that holds a {self.separator!r}, or name each column."
                     )
                 if any(record):
                     cells += (record + [""] * width)[:width]
@@ -143,7 +142,8 @@ class _Parser:
                 start = line + reader.line_num
         except csv.Error:
             raise InputError(
-                f"{self.name}, line {start}: a quotation mark is not closed, or a cell is far too long. Mend the line."
+                f"{self.name}, line {start}: a quotation mark is not closed, or a cell is far too long. "
+                "Mend the line."
             ) from None
         flat = pl.Series(cells, dtype=pl.String).replace("", None)
         frame = pl.DataFrame({name: flat.gather_every(width, k) for k, name in enumerate(self.columns)})
@@ -156,7 +156,7 @@ class _Parser:
             return False
         if len(last) < min(len(self.columns), *map(len, before)):
             return True
-        if len(last) != len(self.columns) or names.key(self.columns[-1]) in _PLACE_NAMES:
+        if len(last) != len(self.columns) or names.means(self.columns[-1], "x", "y", "z", "floor"):
             return False
         ends = [cells[-1].strip() for cells in before]
         if re.fullmatch(r"-\d?", last[-1].strip()):  # the start of an RSSI value

@@ -33,7 +33,7 @@ class Input:
     frame: Any = None
     in_folder: bool = False
 
-    def open(self, sheet: str | None = None, remembered_sheets: Sequence[str] = ()) -> Table:
+    def open(self, sheet: str | None = None, preferred_sheets: Sequence[str] = ()) -> Table:
         if self.path is None:
             frame = self.frame.collect() if isinstance(self.frame, pl.LazyFrame) else self.frame
             return frame_table(
@@ -48,7 +48,7 @@ class Input:
         if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             from radiofix.reads.workbook import open_workbook  # fastexcel is slow to import
 
-            return open_workbook(self.path, sheet, list(remembered_sheets))
+            return open_workbook(self.path, sheet, list(preferred_sheets))
         if is_model(self.path):
             raise InputError(f"{self.name} is a model, not a table. Check the order of the arguments.")
         blocks = text_blocks(self.path)
@@ -114,5 +114,5 @@ def _folder(folder: Path) -> list[Path]:
                 logger.info("%s: did not read %s.", folder, listed(others))
             return files
     raise InputError(
-        f"{folder} holds no CSV, TSV, Parquet, Excel or JSON Lines file. Name the files, or the folder they are in."
+        f"{folder} holds no CSV, TSV, Parquet, Excel or JSON Lines file. Name the files themselves."
     )

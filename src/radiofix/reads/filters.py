@@ -49,7 +49,9 @@ def summarise(
     if frequency_mhz is None or phase_deg is None or not np.isfinite(phase_deg).any():
         path_m: Floats = np.full(len(heard), np.nan, np.float32)
     else:
-        path_m = path_lengths((np.cumsum(count > 0) - 1)[entry], frequency_mhz, phase_deg, len(heard))
+        path_m = path_lengths(
+            (np.cumsum(count > 0) - 1)[entry], frequency_mhz, phase_deg, len(heard), rssi_dbm
+        )
     return Evidence(
         anchors=tuple(anchors),
         start=np.searchsorted(keys, np.arange(n_samples + 1) * len(anchors)),
@@ -121,7 +123,8 @@ def rounds(sample: Ints, anchor: Ints, n_samples: int, n_anchors: int) -> tuple[
     length = n_rounds[owner]
     pair = np.repeat(np.arange(len(count)), length)
     turn = np.arange(len(pair)) - _starts(length)[pair]
-    read = np.argsort(entry, kind="stable")[_starts(count)[pair] + turn * count[pair] // length[pair]]
+    held: Ints = turn * count[pair] // length[pair]
+    read = np.argsort(entry, kind="stable")[_starts(count)[pair] + held]
     return np.repeat(np.arange(n_samples), n_rounds), _starts(n_rounds)[owner[pair]] + turn, read
 
 

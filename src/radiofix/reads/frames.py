@@ -29,14 +29,14 @@ def frame_table(
         step = 8 * batch_rows(frame.width)  # slices of a frame in memory cost nothing
         return (rows(first, step) for first in range(0, frame.height, step))
 
-    return Table(name, without_fillers(rows(0, head_rows(frame.width))), read, path, sheet)
+    return Table(name, without_fillers(rows(0, head_rows(frame.width)), {}), read, path, sheet)
 
 
 def from_pandas(name: str, frame: Any) -> pl.DataFrame:
     """Convert column by column, so that mixed objects become text and pyarrow is not required."""
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index()
-    columns = {}
+    columns: dict[str, Any] = {}
     for label, (_, values) in zip(column_names(name, list(frame.columns)), frame.items(), strict=True):
         if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
             columns[label] = pl.Series(values.to_numpy())

@@ -25,6 +25,8 @@ def best_row(rows: Sequence[Sequence[str]]) -> tuple[float, int]:
     best = (0.0, 0)
     for index, row in enumerate(rows[:SEARCHED_ROWS]):
         cells = [cell for cell in row[:200] if cell.strip()]
+        if len(cells) == 1 and re.search(r"[,;\t|]", cells[0]):
+            continue  # a title, or a line cut at the wrong separator
         if not any(map(_NEGATIVE.fullmatch, cells)):
             score = sum(1 + names.is_known(cell[:60]) if _LETTER.search(cell) else 0.5 for cell in cells)
             best = (score, index) if score > best[0] else best

@@ -1,19 +1,22 @@
 """The names of tags, anchors and samples, spelled alike for files and live sources."""
 
 import re
+import unicodedata
 
 # A spreadsheet runs a cell that starts like this. Apostrophes before it count, so that taking one
 # apostrophe off again always gives the text back.
 FORMULA = r"^'*\s*[=+\-@]"
 
 _WRAPPED = re.compile(r"""b'([^']*)'|="([^"]*)"|'('*\s*[=+\-@].*)""", re.DOTALL)
-_RSSI_LABEL = re.compile(r"^rssi?[ _-]+(?=.)|(?<=.)[ _-]+rssi?$")
+_TRIMMINGS = re.compile(
+    r"^rssi?[ _-]+(?=.)|(?<=.)[ _-]+rssi?$|(?<=^\d)\.0$|(?<=^\d\d)\.0$"
+)  # "RSSI A"; "1.0"
 _LLRP_PORT = ":5084"
 
 
 def clean_id(text: str) -> str:
     """Drop padding, Python's `b'…'`, a spreadsheet's `="…"`, and the apostrophe of `write_csv`."""
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text.strip())
     wrapped = _WRAPPED.fullmatch(text)
     return wrapped[wrapped.lastindex or 0] if wrapped else text
 
@@ -26,7 +29,7 @@ def anchor_name(reader: str, antenna: str) -> str:
 def reader_and_antenna(anchor: str) -> tuple[str, str]:
     """Split an anchor's name into the parts that are compared. The reader is "" in a bare name."""
     reader, _, antenna = anchor.casefold().rpartition("/")
-    return reader.removesuffix(_LLRP_PORT), _RSSI_LABEL.sub("", antenna)
+    return reader.removesuffix(_LLRP_PORT), _TRIMMINGS.sub("", antenna)
 
 
 def natural_order(name: str) -> tuple[list[str], str]:

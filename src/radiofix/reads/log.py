@@ -16,11 +16,11 @@ from radiofix.reads.layout import Layout, wrong_scale
 from radiofix.reads.numbers import matrix, numbers
 from radiofix.reads.options import ReadOptions
 from radiofix.reads.scales import measured, to_dbm
-from radiofix.reads.table import Rows, Table
+from radiofix.reads.table import UNNAMED, Rows, Table
 from radiofix.reads.times import Clock, finer_than_seconds
 
 NOT_HEARD = "values that are no measurement, taken as not heard"
-REPEATS = "repeated rows, equal in every cell and in a time finer than a second"
+REPEATS = "repeated rows, which share a time finer than a second"
 OTHER_TAGS = "rows of other tags"
 
 _RADIO_MHZ = (300, 7200)  # from the UHF ISM bands to 6 GHz Wi-Fi; a channel index stays below
@@ -89,8 +89,9 @@ class Log:
         """The columns that the parser may turn into numbers at once."""
         roles, head = self.layout.roles, self.table.head.frame
         others = [roles[role] for role in ("time", "x", "y", "floor", "frequency", "phase") if role in roles]
+        texts = [head[name].cast(pl.String) for name in others]
         plain = [
-            name for name in others if head[name].cast(pl.Float64, strict=False).count() == head[name].count()
+            cells.name for cells in texts if cells.cast(pl.Float64, strict=False).count() == cells.count()
         ]
         named = {roles.get(role) for role in ("sample", "tag", "anchor", "reader", "zone", "building")}
         return [name for name in (*self.layout.levels, *plain) if name not in named]
@@ -113,7 +114,11 @@ class Log:
 
     def _repeats(self, rows: Rows) -> Bools:
         """Mark rows that equal an earlier one in this batch or the one before."""
-        hashes = rows.frame.hash_rows().to_numpy()
+        # A row number, or the time at which a script wrote the row, does not make a repeat a new read.
+        stamps = {name for name in self.layout.ignored if name.startswith(UNNAMED) or names.is_time(name)}
+        hashes = (
+            pl.DataFrame([cells for cells in rows.frame if cells.name not in stamps]).hash_rows().to_numpy()
+        )
         both, self._recent = np.concatenate([self._recent, hashes]), hashes
         ordered = np.sort(both)
         if (ordered[1:] != ordered[:-1]).all():
@@ -163,13 +168,14 @@ class Log:
             floor = values.flat[to_dbm(values, self.options.rssi_scale).argmin()]
             if (share := (values == floor).mean()) > 0.1:
                 self.notes.append(
-                    f"{share:.0%} of the values are {floor:g}. If that means 'not heard', give --not-heard {floor:g}."
+                    f"{share:.0%} of the values are {floor:g}. "
+                    f"If that means 'not heard', give --not-heard {floor:g}."
                 )
 
     def _radio(self, rows: Rows) -> dict[str, Floats]:
         """Return frequency and phase, unless the log's are channel numbers and raw counts."""
         roles = self.layout.roles
-        found = {}
+        found: dict[str, Floats] = {}
         for role in ("frequency", "phase"):
             if role in roles and role not in self._unusable:
                 values = matrix(rows, [roles[role]], small=True)[0][:, 0]

@@ -14,10 +14,11 @@ from radiofix.reads import limits, memory
 from radiofix.reads.codes import Vocabulary, recode
 from radiofix.reads.files import Input, inputs, stem
 from radiofix.reads.ids import listed
-from radiofix.reads.layout import NoSignalError, find_roles
+from radiofix.reads.layout import NoSignalError
 from radiofix.reads.log import OTHER_TAGS, Batch, Log
 from radiofix.reads.numbers import matrix
-from radiofix.reads.options import ReadOptions, Source
+from radiofix.reads.options import ROLES, ReadOptions, Source
+from radiofix.reads.roles import find_roles
 from radiofix.reads.table import Table
 
 logger = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ class Logs:
     ) -> None:
         self.inputs = inputs(source)
         self.options = options
-        self.name = listed([one.name for one in self.inputs], 2)
+        self.name = several([one.name for one in self.inputs])
         self.anchors: Vocabulary[str] = Vocabulary()
         self.dropped: Counter[str] = Counter()
         self.layouts: list[dict[str, Any]] = []  # for the model to remember
@@ -42,6 +43,7 @@ class Logs:
         self._known = set(known_anchors)
         self._notes: dict[str, list[str]] = {}
         self._tags: set[str] = set()
+        self._spellings: dict[str, str] = {}
         self._n_rows = 0
 
     def each(self, *, placed: bool) -> Iterator[tuple[int, Log]]:
@@ -60,7 +62,8 @@ class Logs:
 
     def anchor_codes(self, batch: Batch) -> Ints:
         """Number each read's anchor in `anchors`, which may also hold some that heard nothing."""
-        codes = recode(batch.anchor[0], self.anchors.number(batch.anchor[1]))
+        spelled = [self._spellings.setdefault(_spelling_key(name), name) for name in batch.anchor[1]]
+        codes = recode(batch.anchor[0], self.anchors.number(spelled))
         limits.check(
             self.name, len(self.anchors), limits.ANCHORS, "anchors", "Is the anchor column the right one?"
         )
@@ -76,9 +79,7 @@ class Logs:
 
     def tell(self, *, dropped: bool = True) -> None:
         for note, files in self._notes.items():
-            logger.info(
-                "%s: %s", files[0] if len(files) == 1 else f"{files[0]} and {len(files) - 1} more", note
-            )
+            logger.info("%s: %s", several(files), note)
         for reason, count in (+self.dropped).items() if dropped else ():
             logger.info("Left out %s %s.", f"{count:,}", reason)
 
@@ -94,6 +95,8 @@ class Logs:
         log = Log(table, layout, options)
         if recalled := memory.recalled(table, self.options, options):
             log.notes.append(f"read as the model's survey was, with {recalled}.")
+        if placed and not options.unit and (unit := memory.other_unit(self._remembered)):
+            log.notes.append(f"laid out unlike the model's survey, so --unit {unit} was not assumed.")
         if layout.wide and layout.ignored:
             log.notes.append(f"not taken as anchors: {listed(layout.ignored)}.")
         return log
@@ -108,10 +111,19 @@ class Logs:
             self._notes.setdefault(note, []).append(log.table.name)
         if (entry := memory.describe(log.table, log.layout, log.options)) not in self.layouts[:20]:
             self.layouts.append(entry)
-        columns = [*log.layout.roles.items()]
+        columns = [(role, log.layout.roles[role]) for role in (*ROLES, "date") if role in log.layout.roles]
         columns += [("anchors", listed(list(log.layout.anchors)))] * log.layout.wide
         columns += [("not used", listed(log.layout.ignored, 12))] * bool(log.layout.ignored)
         self.columns.setdefault(tuple(columns), []).append(log.table.name)
+
+
+def several(files: list[str]) -> str:
+    return files[0] if len(files) == 1 else f"{files[0]} and {len(files) - 1:,} more"
+
+
+def _spelling_key(anchor: str) -> str:
+    """A word or a MAC address is one anchor in any letter case. Short ids such as `a` and `A` are two."""
+    return anchor.casefold() if sum(map(str.isalpha, anchor)) > 2 or len(anchor) >= 12 else anchor
 
 
 def only_places(table: Table) -> bool:

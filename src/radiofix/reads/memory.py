@@ -11,19 +11,18 @@ from radiofix.reads import names
 from radiofix.reads.codes import ids
 from radiofix.reads.layout import Layout, find_layout
 from radiofix.reads.numbers import matrix
-from radiofix.reads.options import PLACE_ROLES, ReadOptions
+from radiofix.reads.options import ReadOptions
 from radiofix.reads.table import Table
 
 Memory = Mapping[str, Any]
 """{"version": 1, "layouts": [...]}, with one entry from `describe` for each layout of the survey."""
 
-_OPTIONAL_ROLES = ("sample", "tag", "time", "date", "frequency", "phase", "z", *PLACE_ROLES)
-
 
 def describe(table: Table, layout: Layout, options: ReadOptions) -> dict[str, Any]:
     return {
         "wide": layout.wide,
-        "columns": _telling_columns(table, layout),
+        "columns": _telling_columns(layout),
+        "others": sorted(map(names.key, layout.ignored)),
         "x": _coordinates(layout),
         "sheet": table.sheet,
         "tag": list(options.tag),
@@ -61,11 +60,11 @@ def recall(
             )
         except InputError:
             continue
-        if not _same_layout(entry, table, layout):
+        if not _same_layout(entry, layout):
             continue
         if options.rssi_scale != given.rssi_scale and _in_dbm(table, layout):
             options = replace(options, rssi_scale=None, not_heard=given.not_heard)
-        if placed and not given.unit and entry["x"] == _coordinates(layout):
+        if not given.unit and entry["x"] == _coordinates(layout):
             options = replace(options, unit=entry["unit"])
         # The survey's tag says whose place is known. Reads to locate may be of any tag.
         if placed and not given.tag and given.places is None and "tag" in layout.roles:
@@ -87,27 +86,30 @@ def recalled(table: Table, given: ReadOptions, used: ReadOptions) -> str:
     return " ".join(said)
 
 
-def _telling_columns(table: Table, layout: Layout) -> list[str]:
+def other_unit(memory: Memory) -> str | None:
+    """The unit of the survey's coordinates, unless that was metres."""
+    return next(
+        (entry["unit"] for entry in memory.get("layouts", ()) if entry["unit"] not in (None, "m")), None
+    )
+
+
+def _telling_columns(layout: Layout) -> list[str]:
     """The columns that a survey and the reads to locate share when one program wrote both."""
-    if layout.wide:
-        return list(layout.anchors)
-    optional = {layout.roles.get(role) for role in _OPTIONAL_ROLES}
-    telling = [*layout.roles.values(), *layout.ignored]
-    return sorted({names.key(name) for name in telling if name not in optional})
+    signal = [layout.roles[role] for role in ("reader", "anchor", "rssi") if role in layout.roles]
+    return list(layout.anchors) or [names.key(name) for name in signal]
 
 
 def _coordinates(layout: Layout) -> str:
     return "".join(names.words(layout.roles.get("x", "")))
 
 
-def _same_layout(entry: Memory, table: Table, layout: Layout) -> bool:
-    then, now = set(entry["columns"]), set(_telling_columns(table, layout))
-    if entry["wide"] != layout.wide:
-        return False
-    if layout.wide:
-        return 2 * len(then & now) > min(len(then), len(now))
-    # A place among the survey's columns may go by a name that only --column explains.
-    return then == now or (len(then & now) > 2 and (then <= now or now <= then))
+def _same_layout(entry: Memory, layout: Layout) -> bool:
+    """Either file may lack the sample, tag, time and place, and may add columns to the other's."""
+    then, now = set(entry["columns"]), set(_telling_columns(layout))
+    if entry["wide"] or layout.wide:
+        return entry["wide"] == layout.wide and 2 * len(then & now) > min(len(then), len(now))
+    before, others = set(entry["others"]), set(map(names.key, layout.ignored))
+    return then == now and (before <= others or others <= before)
 
 
 def _in_dbm(table: Table, layout: Layout) -> bool:

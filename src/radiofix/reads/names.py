@@ -3,62 +3,36 @@
 import re
 from functools import lru_cache
 
-# For each role, its usual names from most to least telling, in lower case without punctuation.
-ROLE_NAMES = {
-    role: names.split()
-    for role, names in {
-        "rssi": """rssi rss peakrssi rssivalue signalstrength signallevel signal dbm rssidbm rxpower strength
-            meanrssi avgrssi rssimean rssiavg averagerssi lqi linkquality""",
-        "sample": "sample sampleid samplename sampleno samplenumber scan scanid fingerprint fingerprintid",
-        "anchor": """anchor anchorid anchorname antenna antennaid antennaport antennanumber antennano ant
-            antid bssid ap apid apmac apname accesspoint gateway gatewayid gatewaymac gw receiver
-            receiverid scanner""",
-        "reader": "reader readerid readermac readername readerhostname hostname readerip host",
-        "tag": "tag tagid epc epchex epc96 tagepc tagmac tagname idhex asset assetid",
-        "x": "x posx xpos positionx xposition xcoord coordx xcoordinate locx truex easting ecoord"
-        " longitude lon lng long",
-        "y": "y posy ypos positiony yposition ycoord coordy ycoordinate locy truey northing ncoord"
-        " latitude lat",
-        "z": "z posz zpos positionz zcoord height altitude",
-        "floor": "floor floorid floorno floornumber floorlevel storey",
-        "building": "building buildingid buildingname",
-        "zone": "zone zonename zoneid room roomname roomid area",
-        "frequency": "frequency freq channelfrequency",
-        "phase": "phase phaseangle rfphase rfphaseangle",
-        "file": "file filename path log logfile",
-    }.items()
+# Names are listed from most to least telling, in lower case without punctuation.
+_ROLES = {
+    "rssi": """rssi rss peakrssi rssivalue signalstrength signallevel signal dbm rssidbm rxpower strength
+        meanrssi avgrssi rssimean rssiavg averagerssi lqi linkquality""",
+    "sample": "sample sampleid samplename sampleno samplenumber scan scanid fingerprint fingerprintid",
+    "anchor": """anchor anchorid anchorname antenna antennaid antennaport antennanumber antennano ant antid
+        bssid ap apid apmac apname accesspoint gateway gatewayid gatewaymac gw receiver receiverid scanner""",
+    "reader": "reader readerid readermac readername readerhostname hostname readerip host",
+    "tag": "tag tagid epc epchex epc96 tagepc tagmac tagname idhex asset assetid",
+    "x": """x posx xpos positionx xposition xcoord coordx xcoordinate locx truex easting ecoord
+        longitude lon lng long""",
+    "y": "y posy ypos positiony yposition ycoord coordy ycoordinate locy truey northing ncoord latitude lat",
+    "z": "z posz zpos positionz zcoord height altitude",
+    "floor": "floor floorid floorno floornumber floorlevel storey",
+    "building": "building buildingid buildingname",
+    "zone": "zone zonename zoneid room roomname roomid area",
+    "frequency": "frequency freq channelfrequency",
+    "phase": "phase phaseangle rfphase rfphaseangle",
+    "file": "file filename path log logfile",
 }
-# A radio that may be either end of the link: the anchor where nothing else is, and otherwise the tag.
-RADIO_NAMES = [
-    "sensor",
-    "sensorid",
-    "node",
-    "nodeid",
-    "station",
-    "beacon",
-    "beaconid",
-    "beaconmac",
-    "mac",
-    "macaddress",
-    "address",
-    "device",
-    "deviceid",
-    "ssid",
-]
-POINT_NAMES = [
-    "point",
-    "pointid",
-    "rp",
-    "rpid",
-    "refpoint",
-    "referencepoint",
-    "location",
-    "locationid",
-    "place",
-    "position",
-    "label",
-]
-DEGREE_NAMES = {"longitude", "lon", "lng", "long", "latitude", "lat"}
+_VAGUE = {
+    # Either end of the link: the anchor where nothing else is, and otherwise the tag.
+    "radio": "sensor sensorid node nodeid station beacon beaconid beaconmac mac macaddress address "
+    "device deviceid",
+    "point": "point pointid rp rpid refpoint referencepoint",  # a long table's sample
+    "label": "location locationid place position label",  # the zone, where nothing else gives a place
+    "degrees": "longitude lon lng long latitude lat",
+}
+NAMES = {meaning: names.split() for meaning, names in (_ROLES | _VAGUE).items()}
+ROLES = tuple(_ROLES)
 
 LENGTH_UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 TIME_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -77,98 +51,14 @@ _TIME = re.compile(
     r"(utc|local|iso|unix|epoch)?"
 )
 # In a wide table, a column with one of these words in its name holds something other than RSSI.
-_OTHER_WORDS = frozenset(
-    [
-        "index",
-        "idx",
-        "row",
-        "unnamed",
-        "no",
-        "nr",
-        "num",
-        "number",
-        "seq",
-        "sequence",
-        "count",
-        "counter",
-        "time",
-        "timestamp",
-        "date",
-        "point",
-        "label",
-        "note",
-        "notes",
-        "comment",
-        "comments",
-        "run",
-        "trial",
-        "round",
-        "session",
-        "user",
-        "userid",
-        "phoneid",
-        "spaceid",
-        "relativeposition",
-        "temp",
-        "temperature",
-        "humidity",
-        "pressure",
-        "battery",
-        "batt",
-        "voltage",
-        "noise",
-        "snr",
-        "sinr",
-        "tx",
-        "txpower",
-        "power",
-        "gain",
-        "offset",
-        "acc",
-        "accel",
-        "accelerometer",
-        "gyro",
-        "gyroscope",
-        "mag",
-        "magnetic",
-        "magnetometer",
-        "magx",
-        "magy",
-        "magz",
-        "accx",
-        "accy",
-        "accz",
-        "gyrox",
-        "gyroy",
-        "gyroz",
-        "heading",
-        "azimuth",
-        "yaw",
-        "pitch",
-        "roll",
-        "angle",
-        "orientation",
-        "direction",
-        "doppler",
-        "speed",
-        "velocity",
-        "distance",
-        "error",
-        "radius",
-        "probability",
-        "channel",
-        "elevation",
-        "mean",
-        "avg",
-        "average",
-        "median",
-        "min",
-        "max",
-        "std",
-        "total",
-        "sum",
-    ]
-)
+_OTHER = """index idx row unnamed no nr num number seq sequence count counter time timestamp date point label
+    note notes comment comments run trial round session user userid phoneid spaceid relativeposition
+    temp temperature humidity pressure battery batt voltage noise snr sinr tx txpower power gain offset
+    acc accel accelerometer gyro gyroscope mag magnetic magnetometer magx magy magz accx accy accz gyrox
+    gyroy gyroz heading azimuth yaw pitch roll angle orientation direction doppler speed velocity distance
+    error radius probability channel elevation mean avg average median min max std total sum"""
+_OTHER_WORDS = frozenset(_OTHER.split())
+_KNOWN = {name for names in NAMES.values() for name in names}
 
 
 @lru_cache(maxsize=4096)
@@ -194,7 +84,7 @@ def is_time(name: str) -> bool:
 
 
 def is_known(name: str) -> bool:
-    return key(name) in _ALL or is_time(name)
+    return key(name) in _KNOWN or is_time(name)
 
 
 def names_rssi(name: str) -> bool:
@@ -207,4 +97,6 @@ def names_other(name: str) -> bool:
     return is_known(name) or parts[-1:] in ([], ["id"]) or not _OTHER_WORDS.isdisjoint(parts)
 
 
-_ALL = {name for names in (*ROLE_NAMES.values(), RADIO_NAMES, POINT_NAMES) for name in names}
+def means(name: str, *meanings: str) -> bool:
+    """Whether the name is listed under one of these keys of `NAMES`."""
+    return any(key(name) in NAMES[meaning] for meaning in meanings)

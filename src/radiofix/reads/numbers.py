@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from radiofix.core.arrays import Bools, Floats
+from radiofix.reads import names
 from radiofix.reads.table import Rows
 
 _NO_VALUE = ["", "-", "--", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", r"\n"]
@@ -16,12 +17,12 @@ _GROUPED = r"^[-+]?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d+)?$"
 
 def uses_decimal_comma(head: pl.DataFrame, *, semicolons: bool = False) -> bool:
     """Judge a table's decimal mark from its first rows. Semicolons go with commas, failing other signs."""
-    texts = [column for column in head if column.dtype == pl.String]
+    ids = ("sample", "tag", "anchor", "zone", "file", "point", "label")  # a sample may be called "3,5"
+    texts = [column for column in head if column.dtype == pl.String and not names.means(column.name, *ids)]
     cells = pl.concat(texts) if texts else pl.Series(dtype=pl.String)
     if not cells.str.contains(",", literal=True).any():
         return False
-    commas, points = cells.str.contains(_SURE_COMMA).sum(), cells.str.contains(_SURE_POINT).sum()
-    return commas > points or (semicolons and not points)
+    return (semicolons or cells.str.contains(_SURE_COMMA).any()) and not cells.str.contains(_SURE_POINT).any()
 
 
 def parse(cells: pl.Series, decimal_comma: bool, *, small: bool = False) -> tuple[Floats, Bools | None]:

@@ -17,10 +17,10 @@ from radiofix.reads import names
 from radiofix.reads.codes import Coded, combine, factorize, ids
 from radiofix.reads.files import inputs, stem
 from radiofix.reads.ids import listed
-from radiofix.reads.layout import find_roles
 from radiofix.reads.log import Batch, Log, require_names
 from radiofix.reads.numbers import numbers
 from radiofix.reads.options import PLACE_ROLES, ReadOptions, Source
+from radiofix.reads.roles import find_roles
 from radiofix.reads.table import Rows, Table
 
 logger = logging.getLogger(__name__)
@@ -96,19 +96,22 @@ def check_not_degrees(name: str, xy: Floats, column: str, unit: str | None) -> N
     if unit or names.split_unit(column)[1] in names.LENGTH_UNITS or not len(xy) or np.abs(xy).max() > 180:
         return
     span = np.ptp(xy, axis=0).max()
-    if span < 0.5 if names.key(column) in names.DEGREE_NAMES else 0 < span < 0.01 < np.abs(xy).min():
+    if span < 0.5 if names.means(column, "degrees") else 0 < span < 0.01 < np.abs(xy).min():
         raise InputError(
-            f"{name}: the coordinates, such as ({xy[0, 0]:.8g}, {xy[0, 1]:.8g}), look like degrees of longitude and "
-            "latitude. Convert them to metres on a map or floor plan, or give --unit m if they are metres."
+            f"{name}: the coordinates, such as ({xy[0, 0]:.8g}, {xy[0, 1]:.8g}), look like degrees of "
+            "longitude and latitude. Convert them to metres, or give --unit m if they are metres."
         )
 
 
-def side_table(source: Source, options: ReadOptions) -> tuple[Table, dict[str, str], Rows]:
-    """Read the whole of a small table that goes with the logs. The logs' --column applies where it fits."""
+def side_table(source: Source, options: ReadOptions, sheet: str) -> tuple[Table, dict[str, str], Rows]:
+    """Read the whole of a small table that goes with the logs, from a workbook's `sheet` if it has one.
+
+    The logs' --column and --sheet apply where they fit.
+    """
     found = inputs(source)
     if len(found) > 1:
         raise InputError(f"{listed([one.name for one in found])}: give one table, not several.")
-    table = found[0].open()
+    table = found[0].open(None, [sheet, options.sheet or ""])
     present = {name.casefold() for name in table.columns}
     roles, _ = find_roles(
         table, {r: name for r, name in options.column.items() if name.casefold() in present}
@@ -116,8 +119,8 @@ def side_table(source: Source, options: ReadOptions) -> tuple[Table, dict[str, s
     batches = list(table.batches())
     if not batches:
         raise InputError(f"{table.name} has a header but no rows. Fill it in.")
-    if table.notes:
-        raise InputError(f"{table.notes[0].partition(': the last')[0]}: the line is cut off. Complete it.")
+    for note in table.notes:
+        logger.warning("%s", note)
     frame = pl.concat([rows.frame for rows in batches], how="vertical_relaxed")
     lines = np.concatenate([rows.lines for rows in batches])
     return table, roles, Rows(frame, lines, table.head.source, table.head.decimal_comma)
@@ -134,13 +137,13 @@ class PlaceTable:
 
     @classmethod
     def read(cls, source: Source, options: ReadOptions) -> "PlaceTable":
-        table, roles, rows = side_table(source, options)
-        keys = [role for role in ("file", "tag", "sample") if role in roles]
+        table, roles, rows = side_table(source, options, "places")
+        keys: list[str] = [role for role in ("file", "tag", "sample") if role in roles]
         parts = column_places(rows, roles, options.unit)
         if not keys or not ({"x", "y"} <= parts.keys() or "zone" in parts):
             raise InputError(
-                f"{table.name}: a places table needs the columns tag,x,y or file,x,y; zone may stand for x,y. "
-                f"Its columns are {listed(table.columns, 12)}."
+                f"{table.name}: a places table needs the columns tag,x,y or file,x,y; zone may stand for "
+                f"x,y. Its columns are {listed(table.columns, 12)}."
             )
         columns = {key: ids(rows, roles[key]) for key in keys}
         for key, coded in columns.items():
@@ -186,7 +189,8 @@ class Placer:
         for key in table.keys if table else ():
             if key != "file" and key not in roles:
                 raise InputError(
-                    f"{log.table.name} has no {key} column to look up in the places table. Give --column {key}=NAME."
+                    f"{log.table.name} has no {key} column to look up in the places table. "
+                    f"Give --column {key}=NAME."
                 )
         self.whole_file = table.keys == ["file"] if table else bool(self._named)
         self.possible = bool(table or self._named or {"x", "y", "zone"} & roles.keys())
@@ -195,6 +199,12 @@ class Placer:
         """Return each row's place; None for a tag or sample that the places table does not list."""
         rows, roles, table = batch.rows, self._log.layout.roles, self._table
         given = next(iter(table.places.values())) if table else self._named
+        if (
+            "x" in given
+            and "zone" not in self._log.options.column
+            and names.means(roles.get("zone", ""), "label")
+        ):
+            roles = {role: name for role, name in roles.items() if role != "zone"}
         own = column_places(rows, {r: n for r, n in roles.items() if r not in given}, self._log.options.unit)
         sources: dict[str, Coded[str] | Hashable] = {"file": self._file, "tag": batch.tag, "sample": sample}
         keys = [sources[key] for key in table.keys] if table else []

@@ -90,7 +90,10 @@ def collect(logs: Logs, *, placed: bool | None) -> Reads:
     """Read the logs, and leave it to the caller to tell what was dropped."""
     samples = Samples(logs, placed=placed)
     table = whole(samples, details=True)
-    keys, places, window_s = samples.keys(), samples.places, logs.options.window
+    keys, places, window_s = samples.keys(), list(samples.places.values()), logs.options.window
+    if 0 < len(places) < len(keys):
+        logger.info("Only %d of the %d samples have a place.", len(places), len(keys))
+        places = []
     if places and table.height:
         if len({place.x is None for place in places}) > 1:
             raise InputError(
@@ -110,7 +113,9 @@ def collect(logs: Logs, *, placed: bool | None) -> Reads:
     spelled = pl.Series(anchors, dtype=pl.Enum(anchors)).gather(recode(table["anchor"].to_numpy(), index))
     table = table.with_columns(anchor=spelled)
     if any(key.tag for key in keys):
-        table = table.with_columns(tag=pl.Series([key.tag for key in keys]).gather(table["sample"]))
+        table = table.with_columns(
+            tag=pl.Series([key.tag for key in keys], dtype=pl.Categorical).gather(table["sample"])
+        )
     names = np.array(sample_names(keys, logs.labels(), window_s))
     memory = {"version": 1, "layouts": logs.layouts[:20]}
     return Reads(table, names, anchors, as_places(places) if places else None, memory, logs.name)
@@ -152,7 +157,7 @@ def read_evidence(
     samples = Samples(logs, placed=False)
     heard: set[int] = set()
     parts: list[tuple[int, Evidence]] = []
-    index = np.zeros(0, np.int64)
+    index: Ints = np.zeros(0, np.int64)
     held = in_parts(samples.frames(details=False), lambda frame: _entry_order(frame, logs))
     for table in chain.from_iterable(map(_between_samples, held)):
         index = index if len(index) else match_anchors(logs.anchors.values(), anchors)
@@ -184,7 +189,8 @@ def _entry_order(frame: pl.DataFrame, logs: Logs) -> Ints:
     """A key that is equal for the reads that may be filtered together, and rises with the sample."""
     antennas = [reader_and_antenna(name)[1].encode() for name in logs.anchors.values()]
     bucket = np.array([zlib.crc32(antenna) & 0xFFFF for antenna in antennas], np.int64)
-    return (frame["sample"].to_numpy().astype(np.int64) << 16) + bucket[frame["anchor"].to_numpy()]
+    sample: Ints = frame["sample"].to_numpy().astype(np.int64)
+    return (sample << 16) + bucket.take(frame["anchor"].to_numpy())
 
 
 def _join(parts: list[tuple[int, Evidence]], n_samples: int, anchors: Sequence[str]) -> Evidence:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from radiofix.core.arrays import Ints
+from radiofix.core.arrays import Floats, Ints
 from radiofix.core.errors import InputError
 from radiofix.reads import limits
 from radiofix.reads.codes import Coded, Vocabulary, combine, factorize, first_rows, ids, recode
@@ -33,13 +33,13 @@ class Samples:
     """Reads logs, and numbers their samples from 0 as they first appear."""
 
     def __init__(self, logs: Logs, *, placed: bool | None) -> None:
-        """With `placed` None, places are taken if the first log has them."""
+        """With `placed` None, places are taken from the logs that have them."""
         self.logs, self.placed = logs, placed
-        self.places: list[Place] = []
+        self.places: dict[int, Place] = {}
         self.whole_files: set[int] = set()  # the logs that have one place
         self.x_column, self.unit = "", logs.options.unit
         self._keys: Vocabulary[tuple[object, ...]] = Vocabulary()
-        self._lines: list[int] = []
+        self._lines: dict[int, int] = {}
         wanted = placed is not False and logs.options.places is not None
         self._table = PlaceTable.read(logs.options.places, logs.options) if wanted else None
 
@@ -58,15 +58,20 @@ class Samples:
     def frames(self, *, details: bool) -> Iterator[pl.DataFrame]:
         """Yield heard reads as sample, anchor, rssi, frequency and phase; with `details`, time too."""
         for file, log in self.logs.each(placed=self.placed is not False):
-            placer = self._placer(file, log)
-            windowed = self.logs.options.window is not None and "sample" not in log.layout.roles
+            roles = log.layout.roles
+            named = "sample" in roles or log.layout.wide
+            placer = self._placer(file, log) if details or self._table or not named else None
+            windowed = self.logs.options.window is not None and "sample" not in roles
+            if not (placer or named or windowed) and ("x" in roles or "zone" in roles):
+                log.notes.append("it has no sample column, so its reads are grouped by tag, not by place.")
             if self.logs.options.window and not windowed:
                 log.notes.append(
                     "its sample column goes before --window. To cut by time, add --column sample="
                 )
             for batch in log.batches(timed=windowed):
                 sample = self._number(file, log, batch, placer, windowed)
-                columns = {"sample": sample[batch.row], "anchor": self.logs.anchor_codes(batch)}
+                columns: dict[str, Ints | Floats] = {"sample": sample[batch.row]}
+                columns["anchor"] = self.logs.anchor_codes(batch)
                 columns |= {
                     "rssi": batch.rssi_dbm,
                     **(batch.radio if details or "phase" in batch.radio else {}),
@@ -78,7 +83,8 @@ class Samples:
         if self._table:
             if not len(self):
                 raise InputError(
-                    f"{self.logs.name}: no {self._table.keys[-1]} is listed in {self._table.name}. Check its ids."
+                    f"{self.logs.name}: no {self._table.keys[-1]} is listed in {self._table.name}. "
+                    "Check the ids there against those that `radiofix inspect` shows."
                 )
             self._table.tell_unused()
 
@@ -86,17 +92,15 @@ class Samples:
         if self.placed is False:
             return None
         placer = Placer(log, self._table)
-        if self.placed is None:
-            self.placed = placer.possible
         if self.placed and not placer.possible:
             raise InputError(
-                f"{log.table.name} does not say where it was read. Add x,y or zone columns (or name them with "
-                "--column x=NAME), call the file after its place as in (3,5).csv, or give a --places table."
+                f"{log.table.name} does not say where it was read. Add x,y or zone columns (or name them "
+                "with --column x=NAME), call the file after its place as in (3,5).csv, or give --places FILE."
             )
         self.whole_files |= {file} if placer.whole_file else set()
         if "x" in log.layout.roles and not self._table:
             self.x_column, self.unit = log.layout.roles["x"], log.options.unit
-        return placer if self.placed else None
+        return placer if placer.possible else None
 
     def _number(self, file: int, log: Log, batch: Batch, placer: Placer | None, windowed: bool) -> Ints:
         """Return each row's sample; -1 where the places table does not list it."""
@@ -136,15 +140,15 @@ class Samples:
         found = self._keys.number(keys[code] for _, code, _ in listed_pairs).tolist()
         for (row, code, where), number in zip(listed_pairs, found, strict=True):
             numbers[code] = number
-            if number == len(self.places):
-                self.places.append(where)
-                self._lines.append(int(batch.rows.lines[row]))
+            if number not in self.places:
+                self.places[number], self._lines[number] = where, int(batch.rows.lines[row])
             elif where != self.places[number]:
+                line = batch.rows.source.rpartition(" ")[2]  # or "row"
                 batch.rows.fail(
                     row,
                     f"sample {keys[code][1]} is at {where}, but was at {self.places[number]} on "
-                    f"{batch.rows.source.rpartition(' ')[2]} {self._lines[number]}. A sample has one place: mend the "
-                    "place, rename one sample, or group the reads by place with --column sample=",
+                    f"{line} {self._lines[number]}. A sample cannot be at "
+                    "two places: mend the place, rename one sample, or group by place with --column sample=",
                 )
         if len(listed_pairs) < len(pairs):
             log.dropped[UNLISTED] += int((numbers[codes] < 0).sum())
@@ -160,16 +164,17 @@ class Samples:
             return
         together: dict[tuple[int, str, Place], Counter[str]] = defaultdict(Counter)
         visited: dict[str, set[Place]] = defaultdict(set)
-        for key, place, count in zip(keys, self.places, n_reads.tolist(), strict=True):
+        for key, place, count in zip(keys, self.places.values(), n_reads.tolist(), strict=True):
             together[key.file, "" if key.file in self.whole_files else key.name, place][key.tag] += count
             visited[key.tag].add(place)
         for (file, _, place), tags in together.items():
             # Tags that each keep to one place in the log's own columns are reference tags.
             if len(tags) > 1 and (file in self.whole_files or any(len(visited[tag]) > 1 for tag in tags)):
+                counts = listed([f"{tag} ({count:,} reads)" for tag, count in tags.most_common()])
                 raise InputError(
                     f"{self.logs.inputs[file].name}: {len(tags)} tags were read at {place}: "
-                    f"{listed([f'{tag} ({count:,} reads)' for tag, count in tags.most_common()])}. Say which was "
-                    "there with --tag ID (repeat it if several were), or give each tag's place with --places."
+                    f"{counts}. Say which was there with --tag ID (repeat it if several were), "
+                    "or give each tag's place with --places."
                 )
 
 

@@ -10,11 +10,12 @@ from radiofix.core.places import Places
 from radiofix.reads.anchors import read_anchor_positions
 from radiofix.reads.files import inputs
 from radiofix.reads.ids import listed
-from radiofix.reads.layout import NoSignalError, find_roles
-from radiofix.reads.logs import Logs, only_places
+from radiofix.reads.layout import NoSignalError
+from radiofix.reads.logs import Logs, only_places, several
 from radiofix.reads.options import ReadOptions, Source
 from radiofix.reads.placing import Place, PlaceTable, as_places
 from radiofix.reads.reading import Reads, collect
+from radiofix.reads.roles import find_roles
 
 _MOST_ROWS = 20
 
@@ -31,10 +32,7 @@ def describe_reads(source: Source, options: ReadOptions) -> str:
     lines = []
     for columns, files in logs.columns.items():
         wide = any(role == "anchors" for role, _ in columns)
-        count = f" ({len(files)} files)" if len(files) > 1 else ""
-        lines.append(
-            f"{listed(files, 2)}{count}: {'wide, a column per anchor' if wide else 'long, a row per read'}"
-        )
+        lines.append(f"{several(files)}: {'wide, a column per anchor' if wide else 'long, a row per read'}")
         lines += [f"  {role:<10} {column}" for role, column in columns]
     lines += ["", *_totals(reads), "", *_anchors(reads), "", *_places(reads), ""]
     dropped = [f"  {count:,} {reason}" for reason, count in (+logs.dropped).items()]
@@ -62,9 +60,8 @@ def _count(n: int, thing: str) -> str:
 def _totals(reads: Reads) -> list[str]:
     table = reads.table
     silent = len(reads.names) - table["sample"].n_unique()
-    lines = [
-        f"{_count(table.height, 'read')} in {_count(len(reads.names), 'sample')}: {listed(reads.names.tolist(), 3)}"
-    ]
+    names = listed(reads.names[:4].tolist(), 4) + ", …" * (len(reads.names) > 4)
+    lines = [f"{_count(table.height, 'read')} in {_count(len(reads.names), 'sample')}: {names}"]
     if silent:
         lines.append(f"  no anchor heard {silent:,} of the samples")
     if "tag" in table:
@@ -101,7 +98,7 @@ def _anchors(reads: Reads) -> list[str]:
 
 def _places(reads: Reads) -> list[str]:
     if reads.places is None:
-        return ["No places: these reads can be located, but not fitted."]
+        return ["Places are missing: these reads can be located, but not fitted."]
     place = reads.places.place
     per_place = np.bincount(place[reads.table["sample"].to_numpy()], minlength=place.max() + 1)
     return [

@@ -1,5 +1,6 @@
 """A table from any source, read in batches whose rows know their place in the file."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ from radiofix.core.errors import InputError
 from radiofix.reads import limits
 
 UNNAMED = "unnamed column "
+_FOOTER = re.compile(r"((grand )?totals?|sum|average):?|```", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,14 @@ class Table:
     read: Callable[[Collection[str]], Iterator[Rows]]  # takes the columns that should hold numbers
     path: Path | None = None
     sheet: str | None = None  # where one was chosen among several
-    notes: list[str] = field(default_factory=list)
+    notes: dict[str, None] = field(default_factory=dict)  # in order, each once
 
     @property
     def columns(self) -> list[str]:
         return self.head.frame.columns
 
     def batches(self, numeric: Collection[str] = ()) -> Iterator[Rows]:
-        return filter(len, map(without_fillers, self.read(numeric)))
+        return filter(len, (without_fillers(rows, self.notes) for rows in self.read(numeric)))
 
 
 def column_names(where: str, cells: Sequence[object]) -> list[str]:
@@ -78,21 +80,36 @@ def batch_rows(n_columns: int) -> int:
     return max(1, 4_000_000 // max(1, n_columns))
 
 
-def without_fillers(rows: Rows) -> Rows:
-    """Drop empty rows, and the header where it comes again, as in logs that were joined."""
-    frame = rows.frame
-    if not frame.width:
+def without_fillers(rows: Rows, notes: dict[str, None]) -> Rows:
+    """Drop empty rows, a spreadsheet's totals, and the header where it comes again in joined logs."""
+    if not rows.frame.width:
         return rows
-    if frame.to_series(frame.width - 1).has_nulls():
-        columns = [column for column in frame if column.null_count() < len(rows)]
-        if all(column.has_nulls() for column in columns[1:]):
-            filled = [c.str.strip_chars() != "" if c.dtype == pl.String else c.is_not_null() for c in columns]
-            marked = pl.DataFrame(filled).select(pl.any_horizontal(False, pl.all())).to_series()
-            rows = rows.keep(marked.fill_null(False).to_numpy() if filled else np.zeros(len(rows), bool))
-    named = [name for name in frame.columns if not name.startswith(UNNAMED)][:3]
-    if len(named) > 1 and all(dtype == pl.String for dtype in frame.dtypes):
-        again = pl.all_horizontal(
-            pl.col(f"^{pl.escape_regex(n)}$").str.strip_chars(" \ufeff") == n for n in named
-        )
-        rows = rows.keep(~rows.frame.select(again.fill_null(False)).to_series().to_numpy())
+    rows = _without_headers(_without_blanks(rows))
+    first = next((column for column in rows.frame if not column.name.startswith(UNNAMED)), None)
+    if first is not None and first.dtype == pl.String and len(rows) > 2:
+        last = first[-1] or ""
+        if _FOOTER.fullmatch(last.strip()) and (first == last).sum() == 1:
+            notes[f"{rows.where(-1)}: the row {last.strip()!r} was left out."] = None
+            return rows.keep(np.arange(len(rows)) < len(rows) - 1)
     return rows
+
+
+def _without_blanks(rows: Rows) -> Rows:
+    columns = [column for column in rows.frame if column.null_count() < len(rows)]
+    if not all(column.has_nulls() for column in columns[1:]):
+        return rows
+    filled = np.zeros(len(rows), bool)
+    for column in columns:
+        marks = column.str.strip_chars() != "" if column.dtype == pl.String else column.is_not_null()
+        filled |= marks.fill_null(False).to_numpy()
+    return rows.keep(filled)
+
+
+def _without_headers(rows: Rows) -> Rows:
+    named = [column for column in rows.frame if not column.name.startswith(UNNAMED)][:3]
+    if len(named) < 2 or any(dtype != pl.String for dtype in rows.frame.dtypes):
+        return rows
+    again = [
+        (column.str.strip_chars(" \ufeff") == column.name).fill_null(False).to_numpy() for column in named
+    ]
+    return rows.keep(~np.logical_and.reduce(again))

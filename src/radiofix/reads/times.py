@@ -1,5 +1,6 @@
 """Times, as ISO text, dates of other styles or Unix counts, into Unix seconds."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,8 +14,10 @@ from radiofix.reads.numbers import parse
 from radiofix.reads.table import Rows
 
 _DAY_S = 86400
+_EPOCH_DAY = 25569  # 1970-01-01, as a spreadsheet counts days
 _LATEST_S = 1e10  # the year 2286
 _ISO = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f")
+_ISO_START = re.compile(r"\d{4}-\d\d-\d\d[T ]")
 _PARTS = (
     r"(?i)^(?<date>.*?)[T\s,]*(?:(?<h>\d{1,2}):(?<m>\d\d)(?::(?<s>\d\d(?:[.,]\d+)?))?\s*(?<half>[AP]M)?"
     r"\s*(?:Z|UTC|GMT)?(?:(?<sign>[+-])(?<zone_h>\d\d):?(?<zone_m>\d\d)?)?)?$"
@@ -43,6 +46,8 @@ class Clock:
         cells = rows.frame.get_column(self.column)
         if cells.dtype == pl.Datetime:
             return _epoch_s(cells)
+        if cells.dtype == pl.String and not self.date_column and (time_s := _iso_seconds(cells)) is not None:
+            return time_s
         values, text = parse(cells, rows.decimal_comma, small=True)
         time_s = self._counted(values)
         if text is not None and text.any():
@@ -56,6 +61,8 @@ class Clock:
     def _counted(self, values: Floats) -> Floats:
         """Unix s, ms, µs and ns differ a thousandfold in size. Smaller counts go by the column's name."""
         per_s = names.TIME_UNITS.get(names.split_unit(self.column)[1], 1.0)
+        if _spreadsheet_days(values, self.column):
+            return np.asarray(np.round((values - _EPOCH_DAY) * _DAY_S, 3))
         if not (values >= 1e11).any():
             return values / per_s
         return values / np.select([values >= 1e17, values >= 1e14, values >= 1e11], [1e9, 1e6, 1e3], per_s)
@@ -67,12 +74,8 @@ class Clock:
             days = rows.frame.get_column(self.date_column).cast(pl.String).str.strip_chars()
             text = days.fill_null("?").str.replace(r"[ T]00:00:00[.0]*$", "") + " " + text
             text = text.str.replace(" 1899-12-3[01]", "")  # the day that Excel gives a time of day
-        for style in _ISO:
-            if text.str.contains(r"^\d{4}-").all() and not _instants(text.head(1), style).has_nulls():
-                instants = _instants(text, style)
-                if not instants.has_nulls():
-                    return _epoch_s(instants)
-
+        if (time_s := _iso_seconds(text)) is not None:
+            return time_s
         parts = text.str.extract_groups(_PARTS).struct.unnest().with_columns(pl.col("date").fill_null("?"))
         h, m, s, zone_h, zone_m = (
             parts[name].str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0).to_numpy()
@@ -113,12 +116,31 @@ def finer_than_seconds(time_s: Floats) -> bool:
     return bool((time_s > np.floor(time_s)).any())
 
 
-def _instants(text: pl.Series, style: str) -> pl.Series:
-    return text.str.to_datetime(style, time_unit="us", strict=False, cache=False)
+def _spreadsheet_days(values: Floats, column: str) -> bool:
+    """Whether these are dates that lost their format: day numbers of 2009 to 2050, unlike any seconds."""
+    if not (len(values) and 40_000 < values[0] < 55_000 and np.all((values > 40_000) & (values < 55_000))):
+        return False
+    beyond_microseconds = np.abs(values - np.round(values, 6)).max() > 1e-8
+    steps = np.diff(np.unique(values))
+    return names.key(column).startswith("date") or bool(
+        beyond_microseconds and len(steps) and np.median(steps) < 1e-4
+    )
+
+
+def _iso_seconds(text: pl.Series) -> Floats | None:
+    """The quick way, for a column that is ISO text of one style throughout."""
+    for style in _ISO if _ISO_START.match(next(iter(text.head(1)), None) or "") else ():
+        for cells in (text.head(1), text):
+            instants = cells.str.to_datetime(style, time_unit="us", strict=False, cache=False)
+            if instants.has_nulls():
+                break
+        else:
+            return _epoch_s(instants)
+    return None
 
 
 def _epoch_s(instants: pl.Series) -> Floats:
-    return instants.dt.epoch("us").to_numpy() / 1e6
+    return np.asarray(instants.dt.epoch("us").to_numpy() / 1e6)
 
 
 def _midnight(date: str, styles: tuple[str, ...]) -> float:

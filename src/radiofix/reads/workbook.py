@@ -1,5 +1,6 @@
 """One sheet of an Excel workbook."""
 
+import io
 import re
 import zipfile
 import zlib
@@ -15,15 +16,30 @@ from radiofix.reads.header import SEARCHED_ROWS, find_header
 from radiofix.reads.ids import listed
 from radiofix.reads.table import Table
 
+_DAMAGE = (
+    fastexcel.FastExcelError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
 
-def open_workbook(path: Path, sheet: str | None, remembered_sheets: list[str]) -> Table:
+
+def open_workbook(path: Path, sheet: str | None, preferred: list[str]) -> Table:
+    """Without `sheet`, take the only one that holds a table, or else the first of `preferred`."""
+    limits.check(str(path), path.stat().st_size, limits.WORKBOOK_BYTES, "bytes", "Save the sheet as CSV.")
+    content = path.read_bytes()
     try:
-        if zipfile.is_zipfile(path):
-            _check_size(path)
-        book = fastexcel.read_excel(path.read_bytes())
-        chosen, among_several = _choose(path, book, sheet, remembered_sheets)
+        if content.startswith(b"PK"):
+            _check_size(str(path), content)
+        book = fastexcel.read_excel(content)
+        chosen, among_several = _choose(path, book, sheet, preferred)
         cells = book.load_sheet(chosen, header_row=None, skip_rows=0, dtypes="string").to_polars()
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+    except InputError:
+        raise
+    except _DAMAGE:
         raise InputError(
             f"{path} is damaged, or is not an Excel workbook. Save it as .xlsx or CSV."
         ) from None
@@ -37,7 +53,7 @@ def open_workbook(path: Path, sheet: str | None, remembered_sheets: list[str]) -
 
 
 def _choose(
-    path: Path, book: fastexcel.ExcelReader, sheet: str | None, remembered: list[str]
+    path: Path, book: fastexcel.ExcelReader, sheet: str | None, preferred: list[str]
 ) -> tuple[str, bool]:
     sheets = book.sheet_names
     if sheet is not None:
@@ -45,22 +61,22 @@ def _choose(
         if not matches:
             raise InputError(f"{path} has no sheet {sheet!r}. Give --sheet with one of {listed(sheets, 20)}.")
         return matches[0], True
-    loaded = (book.load_sheet(name, header_row=None, n_rows=1) for name in sheets if len(sheets) > 1)
-    filled = [one.name for one in loaded if one.total_height and one.visible == "visible"] or sheets[:1]
-    matches = [name for name in filled if name in remembered or len(filled) == 1]
-    if len(matches) != 1:
-        raise InputError(
-            f"{path} has {len(filled)} sheets: {listed(filled, 20)}. Choose one with --sheet NAME."
-        )
-    return matches[0], len(filled) > 1
+    loaded = (book.load_sheet(name, header_row=None) for name in sheets if len(sheets) > 1)
+    tables = [one.name for one in loaded if min(one.height, one.width) > 1 and one.visible == "visible"]
+    if len(tables) < 2:
+        return (tables or sheets)[0], False
+    for wanted in preferred:
+        for name in tables:
+            if name.casefold() == wanted.casefold():
+                return name, True
+    raise InputError(f"{path} has {len(tables)} sheets: {listed(tables, 20)}. Choose one with --sheet NAME.")
 
 
-def _check_size(path: Path) -> None:
+def _check_size(name: str, content: bytes) -> None:
     """A sheet is loaded whole, as a rectangle out to its farthest cell, so measure it first."""
-    name = str(path)
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_expansion(name, unpacked, path.stat().st_size)
+        limits.check_expansion(name, unpacked, len(content))
         limits.check(name, unpacked, limits.WORKBOOK_BYTES, "bytes unpacked", "Save the sheet as CSV.")
         for member in archive.infolist():
             height = width = 0
