@@ -71,8 +71,9 @@ class Publisher:
             await client.publish(self._status, "online", qos=1, retain=True)
             try:
                 async with asyncio.TaskGroup() as tasks:
-                    for work in (self._listen, self._keep_announcing, self._keep_sending):
-                        tasks.create_task(work(client))
+                    tasks.create_task(self._keep_announcing(client))
+                    tasks.create_task(self._keep_sending(client))
+                    await self._listen(client)  # before Python 3.13, failing past here looks like cancelling
             except asyncio.CancelledError:  # a clean disconnection does not send the will
                 await client.publish(self._status, "offline", retain=True, timeout=1)
                 raise
