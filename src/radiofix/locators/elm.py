@@ -38,8 +38,8 @@ class _Activation(NamedTuple):
 
 # 1 / (1 + exp(−z)) = ½ + ½ tanh(z / 2), which is one pass over memory instead of four.
 _ACTIVATIONS = {
-    "sigmoid": _Activation("tanh", rise=12.0, slope=0.5, base=0.5, gain=0.5),
-    "sine": _Activation("sine", rise=3.0),
+    "sigmoid": _Activation("tanh", rise=15.0, slope=0.5, base=0.5, gain=0.5),
+    "sine": _Activation("sine", rise=2.5),
     "hardlim": _Activation("step", rise=1.0),
 }
 

@@ -29,8 +29,8 @@ class KNNSettings:
 
     def __post_init__(self) -> None:
         check_count("n_neighbors", self.n_neighbors, 1, MAX_NEIGHBORS)
-        if self.p != math.inf:  # past 100, the p-th power of a gap in dB can overflow
-            check_number("p", self.p, 0.1, 100)
+        if self.p != math.inf:
+            check_number("p", self.p, 0.5)
         check_choice("metric", self.metric, "minkowski", "sorensen")
         check_choice("weights", self.weights, "uniform", "distance")
         check_unheard(self.unheard_dbm)
@@ -65,33 +65,31 @@ class KNN:
 
         Of equally near samples, the earliest in the survey comes first.
         """
-        from radiofix.locators.knn_search import search
+        from radiofix.locators.knn_search import search_for, unpack
 
         queries = as_evidence(evidence)
         above_db = self._above(queries)
         p = {"minkowski": self.p, "chebyshev": math.inf, "sorensen": 1.0}[self.metric]
-        shape = (len(queries), self.n_neighbors)
-        scores = np.full(shape, np.inf, np.float32 if p in (1, 2, math.inf) else np.float64)
-        found = np.full(shape, len(self.survey) - 1, np.int64)
-        leaves, mass = self.index
-        query_mass = self._mass(queries, above_db)
+        search, leaves, mass = search_for(p), self._leaves, self._mass(queries, above_db)
+        keys = np.empty((len(queries), self.n_neighbors), np.uint64)
 
         def fill(rows: slice) -> None:
-            start = queries.start[rows.start : rows.stop + 1]
             search(
-                leaves, mass, start, queries.anchor, above_db, query_mass[rows], p, found[rows], scores[rows]
+                leaves,
+                queries.start[rows.start : rows.stop + 1],
+                queries.anchor,
+                above_db,
+                mass[rows],
+                keys[rows],
             )
 
         share_rows(fill, len(queries), _QUERY_COST + 20 * len(self.survey))
-        return scores.astype(np.float64) ** (1 if p == math.inf else 1 / p), found
+        return unpack(keys, p)
 
     @cached_property
-    def index(self) -> tuple[Leaves, Floats]:
-        """The leaves, and the mass of each seat followed by the greatest of its leaf."""
+    def _leaves(self) -> Leaves:
         above_db = self._above(self.survey)
-        leaves = build_leaves(self.survey, above_db)
-        mass = self._mass(self.survey, above_db)[leaves.sample]
-        return leaves, np.column_stack([mass, mass.max(axis=1)])
+        return build_leaves(self.survey, above_db, self._mass(self.survey, above_db))
 
     def _above(self, evidence: Evidence) -> Floats:
         above_db = evidence.rssi_dbm.astype(np.float32) - np.float32(self.unheard_dbm)

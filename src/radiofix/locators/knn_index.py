@@ -18,6 +18,8 @@ class Leaves(NamedTuple):
     """Levels are in dB above the unheard level, so an unheard anchor has 0."""
 
     sample: Ints  # (n_leaves, LEAF): rows of the survey; -1 pads a leaf that is not full
+    mass: Floats  # (n_leaves, LEAF): a distance is divided by the sum of the sample's mass and the query's
+    heaviest: Floats  # (n_leaves,): the greatest mass
     first_row: Ints  # (n_leaves + 1,): a leaf owns rows first_row[leaf]:first_row[leaf + 1] of `levels`
     anchor: Ints  # (n_rows,): the anchor of each row
     levels: Floats  # (n_rows, LEAF); row 0 is all unheard
@@ -26,8 +28,8 @@ class Leaves(NamedTuple):
     high: Floats  # (n_anchors, n_leaves): the greatest
 
 
-def build_leaves(survey: Evidence, above_db: Floats) -> Leaves:
-    """Index a survey whose entries have the levels `above_db`."""
+def build_leaves(survey: Evidence, above_db: Floats, mass: Floats) -> Leaves:
+    """Index a survey whose entries have the levels `above_db`, and whose samples have `mass`."""
     n_anchors = len(survey.anchors)
     leaf, seat = _seat_samples(survey, above_db)
     n_leaves = int(leaf.max()) + 1
@@ -48,7 +50,8 @@ def build_leaves(survey: Evidence, above_db: Floats) -> Leaves:
     low, high = np.zeros((2, n_anchors, n_leaves), np.float32)
     low[row_anchor, row_leaf], high[row_anchor, row_leaf] = levels[1:].min(axis=1), levels[1:].max(axis=1)
     first_row = 1 + np.searchsorted(row_leaf, np.arange(n_leaves + 1))
-    return Leaves(sample, first_row, np.append(0, row_anchor).astype(np.int32), levels, row, low, high)
+    anchor, mass = np.append(0, row_anchor).astype(np.int32), np.where(sample < 0, 0, mass[sample])
+    return Leaves(sample, mass, mass.max(axis=1), first_row, anchor, levels, row, low, high)
 
 
 def _seat_samples(survey: Evidence, above_db: Floats) -> tuple[Ints, Ints]:
