@@ -1,7 +1,7 @@
 """Readers' clocks onto the engine's.
 
 A reader's times give the order and spacing of its reads, whatever their date. Times that are not about
-now are moved by a whole number of steps, so that the same reads still share a step.
+now are moved by a whole number of ticks, so that the same reads still share a tick.
 """
 
 import math
@@ -27,7 +27,7 @@ class Clock:
     """The time that some anchors keep."""
 
     number: int
-    shift: int  # steps to add to its times
+    shift: int  # ticks to add to its times
     newest_s: float  # by its own time
     used_s: float  # by the engine's
     anchors: dict[int, float] = field(default_factory=dict)  # when each last used it
@@ -40,13 +40,13 @@ class Run:
     reads: Bools
     clock: int  # 0 is the engine's own
     shift: int
-    gained: int = 0  # steps that the clock has just run ahead, by which its tags' past must move back
+    gained: int = 0  # ticks that the clock has just run ahead, by which its tags' past must move back
     suspect: bool = False  # old times from anchors that kept good time a moment ago: stale reads, perhaps
 
 
 class Clocks:
-    def __init__(self, step_s: float, wait_s: float) -> None:
-        self._step_s, self._wait_s = step_s, wait_s
+    def __init__(self, tick_s: float, wait_s: float) -> None:
+        self._tick_s, self._wait_s = tick_s, wait_s
         self._own = Clock(0, 0, -math.inf, -math.inf)
         self._others: list[Clock] = []
         self._made = 0
@@ -61,13 +61,13 @@ class Clocks:
     def _run(self, reads: Bools, time_s: Floats, anchor: Ints, now_s: float) -> Run:
         first_s, last_s = float(time_s.min()), float(time_s.max())
         anchors = set(np.flatnonzero(np.bincount(anchor)).tolist())
-        to_now = math.ceil(now_s / self._step_s) - math.ceil(last_s / self._step_s)
+        to_now = math.ceil(now_s / self._tick_s) - math.ceil(last_s / self._tick_s)
 
         def lead_s(clock: Clock) -> float:
-            return last_s + clock.shift * self._step_s - now_s
+            return last_s + clock.shift * self._tick_s - now_s
 
         def in_time(clock: Clock) -> bool:
-            return -LATE_S <= lead_s(clock) <= _EARLY_S + 2 * self._step_s * (clock is not self._own)
+            return -LATE_S <= lead_s(clock) <= _EARLY_S + 2 * self._tick_s * (clock is not self._own)
 
         def carried_on(clock: Clock) -> bool:
             follows = -LATE_S <= first_s - clock.newest_s <= _PAUSE_S
@@ -81,9 +81,9 @@ class Clocks:
 
         gained = 0
         if clock is None:
-            # Late enough that the next such batch, in real time, finds its steps still open.
-            oldest_s = max(first_s, last_s - min(self._step_s, _EARLY_S))
-            clock = self._new(math.ceil((now_s - self._wait_s - oldest_s) / self._step_s - 1e-5))
+            # Late enough that the next such batch, in real time, finds its ticks still open.
+            oldest_s = max(first_s, last_s - min(self._tick_s, _EARLY_S))
+            clock = self._new(math.ceil((now_s - self._wait_s - oldest_s) / self._tick_s - 1e-5))
         elif not in_time(clock):
             gained = clock.shift - to_now
             clock = self._new(to_now) if clock is self._own else clock

@@ -9,11 +9,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from radiofix.core.arrays import Floats, Ints
+from radiofix.core.fixes import Fixes
 from radiofix.engine.clocks import LATE_S, Clocks
-from radiofix.engine.follower import Follower, missing_fixes
+from radiofix.engine.follower import Follower
 from radiofix.engine.health import Health
+from radiofix.engine.hearing import heard_tags, hearing
 from radiofix.engine.intake import REPEATED, TOO_LATE, UNKNOWN_ANCHOR, Sieve
-from radiofix.engine.listener import Listener, Sighting, time_of
+from radiofix.engine.listener import Listener, Sighting
 from radiofix.engine.records import (
     AnchorEvent,
     AnchorHealth,
@@ -21,7 +23,6 @@ from radiofix.engine.records import (
     HeardTag,
     Hearing,
     Intake,
-    Link,
     Step,
     Zone,
     ZoneEvent,
@@ -30,7 +31,7 @@ from radiofix.engine.repeats import Repeats
 from radiofix.engine.zones import Membership, ZoneMap, check_zone
 from radiofix.model.model import Model
 from radiofix.reads.batch import ReadBatch
-from radiofix.tracking.slots import Table, make_room, unpair
+from radiofix.tracking.slots import Table, make_room
 
 _TAG = np.dtype(
     [
@@ -48,9 +49,10 @@ class Engine:
     def __init__(self, model: Model | None, settings: EngineSettings) -> None:
         self.settings = settings
         self._listener = Listener(None, settings)
+        self._ticks = self._listener.ticks
         self._health = Health(self._listener, None, settings)
-        self._membership = Membership(settings.step_s)
-        self._clocks, self._repeats = Clocks(settings.step_s, settings.wait_s), Repeats()
+        self._membership = Membership(self._ticks.tick_s)
+        self._clocks, self._repeats = Clocks(self._ticks.tick_s, settings.wait_s), Repeats()
         self._tags: Table = np.zeros(0, _TAG)
         self._zones: Sequence[Zone] = ()
         self._now_s = -math.inf
@@ -59,7 +61,7 @@ class Engine:
     def set_model(self, model: Model | None) -> None:
         """Swap the model. Tags keep their averaged reads and their zones."""
         self.model = model
-        self._follower = model and Follower(model, self.settings.step_s)
+        self._follower = model and Follower(model, self._ticks.tick_s)
         self._listener.set_model(model)
         self._health.set_model(model)
         self.set_zones(self._zones)
@@ -82,7 +84,7 @@ class Engine:
 
     def add(self, batch: ReadBatch, now_s: float) -> Intake:
         """Take reads that arrived at `now_s`. Those without a time get that one."""
-        listener, step_s = self._listener, self.settings.step_s
+        listener = self._listener
         sieve = Sieve(listener.tags.slots(batch.tag), listener.anchors.numbers(batch.anchor), batch.rssi_dbm)
         if not sieve.kept.any():
             return Intake(0, dict(sieve.rejections))
@@ -93,8 +95,8 @@ class Engine:
         sieve.reject(self._repeats.find(identity, sieve.anchor, time_s, batch.rssi_dbm, now_s), REPEATED)
 
         time_s = self._on_own_clock(sieve, np.where(sieve.kept, time_s, np.nan), now_s)
-        reads = sieve.reads(time_s, step_s, batch.frequency_mhz, batch.phase_deg)
-        behind_s = (listener.state["heard_tick"][slot] - reads["tick"] - 1) * step_s
+        reads = sieve.reads(self._ticks.at_or_after(time_s), batch.frequency_mhz, batch.phase_deg)
+        behind_s = (listener.state["heard_tick"][slot] - reads["tick"] - 1) * self._ticks.tick_s
         sieve.reject((behind_s > 2 * LATE_S) | (now_s - time_s > _OLDEST_S), TOO_LATE)
         listener.add(reads.compress(sieve.kept))
         if self.model:  # still queued, so that `heard` can show them
@@ -103,21 +105,20 @@ class Engine:
 
     def advance(self, now_s: float) -> Iterator[Step]:
         """Yield each step that is due. Any other call may be made between two steps."""
-        step_s = self.settings.step_s
         if now_s < self._now_s - LATE_S:  # the machine's clock was set back
             everyone = np.flatnonzero(self._listener.state["used"])
-            self._listener.rewind(everyone, math.ceil((self._now_s - now_s) / step_s))
-            self._clocks = Clocks(step_s, self.settings.wait_s)
-            self._tags["fixed_s"] = self._tags["on_time_s"] = 0
+            self._listener.rewind(everyone, math.ceil((self._now_s - now_s) / self._ticks.tick_s))
+            self._clocks = Clocks(self._ticks.tick_s, self.settings.wait_s)
+            self._tags["fixed_s"] = self._tags["on_time_s"] = -np.inf
         self._now_s = now_s
-        last_tick = math.floor((now_s - self.settings.wait_s) / step_s + 1e-5)
+        last_tick = self._ticks.at_or_before(now_s - self.settings.wait_s)
         for sighting in self._listener.sightings(last_tick):
             step = self._step(sighting)
-            if step.tags or step.anchor_events:
+            if step.tags or step.zone_events or step.anchor_events:
                 yield step
         forgotten = self._release(self._listener.idle(last_tick))
         if (events := self._health.review(now_s)) or forgotten:
-            yield _step_without_fixes(time_of(last_tick, step_s), events, forgotten)
+            yield _step_without_fixes(self._ticks.time_s(last_tick), [], events, forgotten)
 
     def forget(self, tag: str) -> None:
         """Drop all that is known of a tag."""
@@ -126,42 +127,11 @@ class Engine:
 
     def heard(self, tag: str) -> Hearing | None:
         """Say what each anchor hears of a tag, and why it has no fix. None for a tag that is not known."""
-        if (slot := self._listener.tags.slot(tag)) is None:
-            return None
-        anchors, state = self._listener.anchors, self._listener.state[slot]
-        heard_s = time_of(int(state["heard_tick"]), self.settings.step_s)
-        rows = self._listener.current_links(slot)
-        links = [
-            Link(anchors.names[anchor], level_dbm, rate, heard_s - age_s, bool(anchors.in_model[anchor] >= 0))
-            for anchor, (level_dbm, rate, age_s) in zip(
-                unpair(rows["key"])[1], rows[["level_dbm", "reads_per_s", "age_s"]].tolist(), strict=True
-            )
-        ]
-        problem = ""
-        if not links:
-            problem = "No anchor hears it now."
-        elif not self.model:
-            problem = "There is no model yet. Survey the site and fit one."
-        elif not any(link.known for link in links):
-            problem = "Only anchors that the model does not know hear it. Give them aliases, or survey again."
-        return Hearing(
-            self._listener.tags.names[slot], sorted(links, key=lambda link: -link.rssi_dbm), problem
-        )
+        slot = self._listener.tags.slot(tag)
+        return None if slot is None else hearing(self._listener, slot, has_model=bool(self.model))
 
     def tags(self) -> list[HeardTag]:
-        state, links = self._listener.state, self._listener.current_links()
-        slot = unpair(links["key"])[0]
-        strongest_dbm = np.full(len(state), np.nan)
-        np.fmax.at(strongest_dbm, slot, links["level_dbm"])
-        slots = np.flatnonzero(state["heard_tick"] > 0)
-        columns = (
-            state["heard_tick"] * self.settings.step_s,
-            np.bincount(slot, minlength=len(state)),
-            strongest_dbm,
-            ~state["live"],
-        )
-        names = map(self._listener.tags.names.__getitem__, slots.tolist())
-        return list(map(HeardTag, names, *(column[slots].tolist() for column in columns)))
+        return heard_tags(self._listener)
 
     def anchors(self) -> list[AnchorHealth]:
         return self._health.anchors(self._now_s)
@@ -169,7 +139,7 @@ class Engine:
     def _on_own_clock(self, sieve: Sieve, time_s: Floats, now_s: float) -> Floats:
         placed_s = np.full(len(time_s), now_s)
         for run in self._clocks.place(time_s, sieve.anchor, now_s):
-            placed_s[run.reads] = time_s[run.reads] + time_of(run.shift, self.settings.step_s)
+            placed_s[run.reads] = time_s[run.reads] + self._ticks.time_s(run.shift)
             if run.suspect:
                 on_time = now_s - self._tags["on_time_s"][np.maximum(sieve.slot, 0)] < 2 * LATE_S
                 sieve.reject(run.reads & on_time, TOO_LATE)
@@ -182,9 +152,9 @@ class Engine:
         return placed_s
 
     def _step(self, sighting: Sighting) -> Step:
-        time_s = time_of(sighting.tick, self.settings.step_s)
+        time_s = self._ticks.time_s(sighting.tick)
         if not self._follower:
-            return _step_without_fixes(time_s, self._health.observe(sighting, None), [])
+            return _step_without_fixes(time_s, [], self._health.observe(sighting, None), [])
         # Reads that come faster than real time have more steps than the clock has had ticks.
         time_s = max(time_s, round(float(self._tags["fixed_s"][sighting.slots].max()) + 0.001, 6))
         self._tags["fixed_s"][sighting.slots] = time_s
@@ -194,8 +164,10 @@ class Engine:
             ZoneEvent(time_s, names[slot], zone, "enter" if entered else "exit")
             for slot, zone, entered in self._membership.take_changes()
         ]
-        zones = self._membership.smallest(sighting.slots, sighting.evidence.heard > 0)
         anchor_events = self._health.observe(sighting, fixes.places)
+        if not self._ticks.ends_step(sighting.tick):
+            return _step_without_fixes(time_s, zone_events, anchor_events, [])
+        zones = self._membership.smallest(sighting.slots, fixes.found)
         return Step(time_s, sighting.tags, fixes, zones, zone_events, anchor_events, [])
 
     def _release(self, slots: Ints) -> list[str]:
@@ -206,8 +178,12 @@ class Engine:
         self._tags[slots] = 0
         self._tags["life"][slots] = lives
         self._membership.forget(slots)
+        if self._follower:
+            self._follower.forget(slots)
         return self._listener.forget(slots)
 
 
-def _step_without_fixes(time_s: float, anchor_events: list[AnchorEvent], forgotten: list[str]) -> Step:
-    return Step(time_s, [], missing_fixes(np.zeros(0, bool)), [], [], anchor_events, forgotten)
+def _step_without_fixes(
+    time_s: float, zone_events: list[ZoneEvent], anchor_events: list[AnchorEvent], forgotten: list[str]
+) -> Step:
+    return Step(time_s, [], Fixes.none(), [], zone_events, anchor_events, forgotten)

@@ -8,7 +8,7 @@ import numpy as np
 
 from radiofix.core.arrays import Bools, Ints
 from radiofix.core.places import Places
-from radiofix.engine.listener import Listener, Sighting, time_of
+from radiofix.engine.listener import Listener, Sighting
 from radiofix.engine.records import AnchorEvent, AnchorHealth, AnchorState, EngineSettings
 from radiofix.model.model import Model
 from radiofix.tracking.slots import Table, make_room, unpair
@@ -56,7 +56,7 @@ class Health:
 
     def observe(self, sighting: Sighting, places: Places | None) -> list[AnchorEvent]:
         """Take a step's reads, and the places of its rows."""
-        time_s = time_of(sighting.tick, self._settings.step_s)
+        time_s = self._listener.ticks.time_s(sighting.tick)
         state, heard = self._rows(), np.flatnonzero(sighting.anchor_reads)
         fading = np.exp(-np.abs(time_s - state["heard_s"][heard]) / _RATE_S)
         state["recent"][heard] = state["recent"][heard] * fading + sighting.anchor_reads[heard]
@@ -91,7 +91,7 @@ class Health:
         roster, state = self._listener.anchors, self._rows()
         tags = np.bincount(unpair(self._listener.current_links()["key"])[1], minlength=len(state))
         rates = state["recent"] * np.exp(-np.abs(now_s - state["heard_s"]) / _RATE_S)
-        rates *= -math.expm1(-self._settings.step_s / _RATE_S) / self._settings.step_s
+        rates *= -math.expm1(-self._listener.ticks.tick_s / _RATE_S) / self._listener.ticks.tick_s
         return [
             AnchorHealth(
                 anchor=name,

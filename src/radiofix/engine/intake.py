@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from radiofix.core.arrays import Bools, Floats, Ints
-from radiofix.engine.listener import READ, ticks_of
+from radiofix.engine.listener import READ
 from radiofix.engine.roster import REFUSALS
 from radiofix.tracking.slots import Table
 
@@ -33,13 +33,10 @@ class Sieve:
             self.rejections[reason] += count
             self.kept &= ~marked
 
-    def reads(
-        self, time_s: Floats, step_s: float, frequency_mhz: Floats | float, phase_deg: Floats | float
-    ) -> Table:
+    def reads(self, ticks: Ints, frequency_mhz: Floats | float, phase_deg: Floats | float) -> Table:
         """Return every read, kept or not, as a READ."""
-        reads = np.empty(len(time_s), READ)
-        reads["tick"] = ticks = ticks_of(time_s, step_s)
-        reads["slot"], reads["anchor"], reads["early_s"] = self.slot, self.anchor, ticks * step_s - time_s
+        reads = np.empty(len(ticks), READ)
+        reads["tick"], reads["slot"], reads["anchor"] = ticks, self.slot, self.anchor
         with np.errstate(over="ignore"):
             reads["rssi_dbm"] = self._rssi_dbm
             reads["frequency_mhz"], reads["phase_deg"] = frequency_mhz, phase_deg

@@ -1,6 +1,5 @@
-"""Reads into sightings: at each step, the evidence for every tag that is being followed.
+"""Reads into sightings: at each tick, the evidence for every tag that is being followed.
 
-Time is counted in ticks. Tick k is the time k × step, and takes the reads after tick k − 1 up to then.
 Each tag has its own tick, so that one tag's backlog is worked through while the others are up to date.
 """
 
@@ -11,15 +10,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from radiofix.core.arrays import Bools, Floats, Ints
+from radiofix.core.arrays import Bools, Ints
 from radiofix.core.evidence import Evidence
 from radiofix.engine.records import EngineSettings
 from radiofix.engine.roster import AnchorRoster, TagRoster
+from radiofix.engine.ticks import Ticks
 from radiofix.model.model import Model
 from radiofix.reads.filters import summarise
 from radiofix.tracking.links import Links
 from radiofix.tracking.phases import Phases
-from radiofix.tracking.slots import Table, make_room, pair
+from radiofix.tracking.slots import Table, make_room
+from radiofix.tracking.stillness import SURELY_MOVING
 
 READ = np.dtype(
     [
@@ -27,21 +28,20 @@ READ = np.dtype(
         ("slot", "i4"),
         ("anchor", "i4"),
         ("rssi_dbm", "f4"),
-        ("early_s", "f4"),  # how long before its tick
         ("frequency_mhz", "f4"),
         ("phase_deg", "f4"),
     ]
 )
-_TAG = np.dtype([("used", "?"), ("live", "?"), ("tick", "i8"), ("heard_tick", "i8")], align=True)
+_TAG = np.dtype(
+    [("used", "?"), ("heard", "?"), ("live", "?"), ("tick", "i8"), ("heard_tick", "i8")], align=True
+)
 _NEVER = -(1 << 62)
-_RECENT_S = 1.2  # of a longer step, only a link's last reads say where the tag is now
 _PHASES_EVERY_S = 3.0
-_SURELY_MOVING = 0.95  # more than a new tag is, whose first phases are kept in case it lies still
 
 
 @dataclass(frozen=True)
 class Sighting:
-    """One step, with a row for each tag that is live or that the step loses."""
+    """One tick, with a row for each tag that is live or has yet to be reported lost."""
 
     tick: int
     slots: Ints  # ascending
@@ -49,25 +49,19 @@ class Sighting:
     evidence: Evidence  # over the model's anchors
     pace: Table
     lost: Bools
-    anchor_reads: Ints  # by the roster's number: the reads in this step
-
-
-def ticks_of(time_s: Floats, step_s: float) -> Ints:
-    """Return the first tick at or after each time. Both are rounded to microseconds, to compare exactly."""
-    return -(-np.rint(time_s * 1e6).astype(np.int64) // round(step_s * 1e6))
-
-
-def time_of(tick: int, step_s: float) -> float:
-    return tick * round(step_s * 1e6) / 1e6
+    anchor_reads: Ints  # by the roster's number: the reads in this tick
 
 
 class Listener:
     def __init__(self, model: Model | None, settings: EngineSettings) -> None:
+        self.ticks = Ticks(settings.step_s)
         self.tags = TagRoster(settings, self._enrol)
         self.anchors = AnchorRoster(settings)
         self.state: Table = np.zeros(0, _TAG)  # by slot
         # What anchors outside the model hear is kept apart, to be shown; it has no part in a fix.
-        self.links, self.strays = Links(settings.step_s), Links(settings.step_s)
+        self.links, self.strays = (
+            Links(self.ticks.tick_s, least_silence_s=settings.step_s) for _ in range(2)
+        )
         self._settings = settings
         self._queue: Table = np.zeros(0, READ)  # sorted by tick
         self._arrived: list[Table] = []
@@ -84,9 +78,7 @@ class Listener:
 
     def add(self, reads: Table) -> None:
         """Queue reads. One whose step is over goes into its tag's next."""
-        ticks = np.maximum(reads["tick"], self.state["tick"][reads["slot"]] + 1)
-        reads["early_s"] += (ticks - reads["tick"]) * self._settings.step_s
-        reads["tick"] = ticks
+        reads["tick"] = np.maximum(reads["tick"], self.state["tick"][reads["slot"]] + 1)
         self._arrived.append(reads)
 
     def rewind(self, slots: Ints, ticks: int) -> None:
@@ -107,7 +99,7 @@ class Listener:
     def idle(self, tick: int) -> Ints:
         """Return the tags that have long been lost, or all lost ones when room is short."""
         crowded = self.state["used"].sum() > 0.9 * self._settings.max_tags
-        since = tick - (0 if crowded else self._settings.forget_after_s / self._settings.step_s)
+        since = tick - (0 if crowded else self._settings.forget_after_s / self.ticks.tick_s)
         idle = self.state["used"] & ~self.state["live"] & (self.state["tick"] < since)
         if idle.any():
             self._sort()
@@ -142,14 +134,14 @@ class Listener:
 
     def _enrol(self, slots: Ints) -> None:
         make_room(self.state, int(slots.max()) + 1)
-        self.state[slots] = (True, False, _NEVER, _NEVER)
+        self.state[slots] = (True, False, False, _NEVER, _NEVER)
         self.links.reset(slots)
         self.strays.reset(slots)
 
     def _step(self, tick: int, due: Ints, reads: Table) -> Sighting:
         present = np.zeros(len(self.state), bool)
         present[reads["slot"]] = True
-        self.state["heard_tick"][present] = tick
+        self.state["heard"][present], self.state["heard_tick"][present] = True, tick
         present[due] = True
         slots, row_of = np.flatnonzero(present), np.cumsum(present) - 1
         anchor_reads = np.bincount(reads["anchor"], minlength=len(self.anchors.names))
@@ -160,25 +152,24 @@ class Listener:
             reads = reads.compress(~stray)
         evidence, pace = self._hear(self.links, slots, row_of, reads)
         if self._phases:
-            moved = pace["first"] | (pace["moving"] > _SURELY_MOVING) | (evidence.heard == 0)
+            moved = pace["first"] | (pace["moving"] > SURELY_MOVING) | (evidence.heard == 0)
             self._phases.add(reads, slots[moved])
-            if tick % math.ceil(_PHASES_EVERY_S / self._settings.step_s) == 0:
+            if tick % math.ceil(_PHASES_EVERY_S / self.ticks.tick_s) == 0:
                 self.links.set_paths(*self._phases.lengths())
-        if self.anchors.names[: len(self._known)] == self._known and evidence.anchor.max(initial=0) < len(
-            self._known
-        ):
-            evidence = replace(evidence, anchors=self._known)
-        else:
-            evidence = evidence.onto(self._known, self.anchors.in_model)
 
+        # A tag that is lost between two steps stays for its lost row.
+        silent = ~(self.links.live(slots) | self.strays.live(slots))
         self.state["tick"][slots] = tick
-        self.state["live"][slots] = live = self.links.live(slots) | self.strays.live(slots)
+        self.state["live"][slots] = ~(silent & self.ticks.ends_step(tick))
         tags = list(map(self.tags.names.__getitem__, slots.tolist()))
-        return Sighting(tick, slots, tags, evidence, pace, ~live, anchor_reads)
+        return Sighting(tick, slots, tags, self._for_model(evidence), pace, silent, anchor_reads)
+
+    def _for_model(self, evidence: Evidence) -> Evidence:
+        if (self.anchors.in_model[evidence.anchor] == evidence.anchor).all():
+            return replace(evidence, anchors=self._known)
+        return evidence.onto(self._known, self.anchors.in_model)
 
     def _hear(self, links: Links, slots: Ints, row_of: Ints, reads: Table) -> tuple[Evidence, Table]:
-        if reads["early_s"].max(initial=0) > _RECENT_S:
-            reads = _recent(reads)
         filtered = summarise(
             row_of[reads["slot"]],
             reads["anchor"],
@@ -188,10 +179,3 @@ class Listener:
             filter=self._filter,
         )
         return links.hear(slots, filtered, milliwatts=self._filter == "power")
-
-
-def _recent(reads: Table) -> Table:
-    keys, link = np.unique(pair(reads["slot"], reads["anchor"]), return_inverse=True)
-    newest_s = np.full(len(keys), np.inf, np.float32)
-    np.minimum.at(newest_s, link, reads["early_s"])
-    return reads.compress(reads["early_s"] <= newest_s[link] + _RECENT_S)

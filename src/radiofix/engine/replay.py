@@ -13,12 +13,13 @@ import polars as pl
 from radiofix.core.arrays import Ints
 from radiofix.core.errors import InputError, LimitError
 from radiofix.core.fixes import Fixes
-from radiofix.engine.follower import Follower, missing_fixes
+from radiofix.engine.follower import Follower
 from radiofix.engine.health import Health
 from radiofix.engine.intake import Sieve
-from radiofix.engine.listener import Listener, Sighting, time_of
+from radiofix.engine.listener import Listener, Sighting
 from radiofix.engine.records import EngineSettings
 from radiofix.engine.roster import REFUSALS, TOO_MANY_TAGS
+from radiofix.engine.ticks import Ticks
 from radiofix.model.model import Model
 from radiofix.model.table import fix_columns
 from radiofix.reads.options import ReadOptions, Source
@@ -26,7 +27,7 @@ from radiofix.reads.reading import stream_reads
 
 _log = logging.getLogger(__name__)
 
-_SHORTEST_STEP_S, _LONGEST_STEP_S = 0.01, 86_400.0
+_SHORTEST_STEP_S, _LONGEST_STEP_S = 0.01, 3600.0
 _SMOOTH_AHEAD_S = 20.0
 _WINDOW_STEPS, _WINDOW_ROWS = 256, 20_000  # steps are gathered up to either, to share the model's calls
 
@@ -47,12 +48,13 @@ def track_parts(
 ) -> Iterator[pl.DataFrame]:
     """Yield the rows of `track` in time order, in one or more parts of bounded size."""
     if not _SHORTEST_STEP_S <= step_s <= _LONGEST_STEP_S:
-        raise InputError(f"--step {step_s:g} cannot be used. Give 0.01 to 86,400 seconds.")
+        raise InputError(f"--step {step_s:g} cannot be used. Give 0.01 to 3,600 seconds.")
     settings = EngineSettings(step_s=step_s)
-    listener, follower = Listener(model, settings), Follower(model, step_s)
-    health = Health(listener, model, settings)
+    listener = Listener(model, settings)
+    ticks = listener.ticks
+    follower, health = Follower(model, ticks.tick_s), Health(listener, model, settings)
     sightings = _sightings(listener, stream_reads(reads, options, remembered=model.memory), settings)
-    ahead = min(max(math.ceil(_SMOOTH_AHEAD_S / step_s), 5), _WINDOW_STEPS) if smooth else 0
+    ahead = min(math.ceil(_SMOOTH_AHEAD_S / ticks.tick_s), _WINDOW_STEPS) if smooth else 0
     silent: dict[str, float] = {}
 
     empty = True
@@ -63,10 +65,13 @@ def track_parts(
             rows = slice(first, first := first + len(sighting.slots))
             for event in health.observe(sighting, fixes.places.take(rows)):
                 silent.setdefault(event.anchor, event.time_s)
-        yield _table(window[:settled], fixes, model, step_s)
+        yield _table(window[:settled], fixes, model, ticks)
         empty = False
+        if len(idle := listener.idle(window[0].tick)):
+            listener.forget(idle)
+            follower.forget(idle)
     if empty:
-        yield _table([], missing_fixes(np.zeros(0, bool)), model, step_s)
+        yield _table([], Fixes.none(), model, ticks)
     if silent:
         named = _listed([f"{anchor} (by {time_s:.0f} s)" for anchor, time_s in silent.items()])
         _log.warning("Heard nothing where it should, so check its power, cable and name: anchor %s.", named)
@@ -91,14 +96,12 @@ def _sightings(
         frequency, phase = (
             part[name].to_numpy() if name in part else np.nan for name in ("frequency", "phase")
         )
-        reads = sieve.reads(part["time"].to_numpy(), settings.step_s, frequency, phase)
+        reads = sieve.reads(listener.ticks.at_or_after(part["time"].to_numpy()), frequency, phase)
         listener.add(reads.compress(sieve.kept))
         last_tick = int(reads["tick"].max())
         yield from listener.sightings(last_tick - 1)  # the next part may have more reads for the last tick
-        if len(idle := listener.idle(last_tick)):
-            listener.forget(idle)
     if last_tick is not None:
-        yield from listener.sightings(last_tick)
+        yield from listener.sightings(last_tick + -last_tick % listener.ticks.per_step)
     for reason, count in rejections.items():
         _log.info("Left out %s reads: %s.", f"{count:,}", reason)
     roster = listener.anchors
@@ -128,13 +131,14 @@ def _windows(sightings: Iterable[Sighting], ahead: int) -> Iterator[tuple[list[S
         yield window, len(window)
 
 
-def _table(sightings: Sequence[Sighting], fixes: Fixes, model: Model, step_s: float) -> pl.DataFrame:
-    times_s = np.array([time_of(sighting.tick, step_s) for sighting in sightings])
+def _table(sightings: Sequence[Sighting], fixes: Fixes, model: Model, ticks: Ticks) -> pl.DataFrame:
+    sizes = [len(sighting.slots) for sighting in sightings]
     columns = {
-        "time": np.repeat(times_s, [len(sighting.slots) for sighting in sightings]),
+        "time": np.repeat([ticks.time_s(sighting.tick) for sighting in sightings], sizes),
         "tag": pl.Series(list(chain.from_iterable(sighting.tags for sighting in sightings)), dtype=pl.String),
     }
-    return pl.DataFrame(columns | fix_columns(fixes, model)).sort("time", "tag")
+    wanted = np.repeat([ticks.ends_step(sighting.tick) for sighting in sightings], sizes).astype(bool)
+    return pl.DataFrame(columns | fix_columns(fixes, model)).filter(wanted).sort("time", "tag")
 
 
 def _listed(names: list[str]) -> str:

@@ -20,8 +20,9 @@ PACE = np.dtype(
 """What a step needs to know of a tag besides its likelihood."""
 
 # Tuned on the walks of ble-tetam and ble-flat, and on simulated ones at walking pace.
-_WANDER_M2_PER_S = 0.9
-_SPEED_M_PER_S = 0.7  # along each axis: between scans that are seconds apart, a walker keeps on
+_WANDER_M2_PER_S = 1.4
+_SPEED_M_PER_S = 1.0  # along each axis: between scans that are seconds apart, a walker keeps on
+_STRAIGHT_S = 10.0  # for about this long
 _ERROR_LASTS_S = 0.7  # evidence closer together than this repeats the same error
 _LOYALTY = 3.0  # the odds that a tag stays on its floor, or in its zone, against equal evidence
 
@@ -74,9 +75,10 @@ class Filter:
         return np.maximum(smoothed, np.float32(np.exp(_LEAST_LOG)), out=smoothed)
 
     def _variance_m2(self, pace: Table) -> Floats:
-        """Return this step's part of w t + (v t)², the variance after t seconds without a read."""
-        ballistic_s2 = self.step_s * (2 * np.minimum(pace["since_s"], 10 + self.step_s) - self.step_s)
-        variance_m2: Floats = _WANDER_M2_PER_S * self.step_s + _SPEED_M_PER_S**2 * ballistic_s2
+        """Return this step's part of the variance after t seconds without a read: w t + v² t (t − 1 s)."""
+        since_s = np.minimum(pace["since_s"], _STRAIGHT_S)
+        growth_m2_per_s = _WANDER_M2_PER_S + _SPEED_M_PER_S**2 * np.maximum(2 * since_s - self.step_s - 1, 0)
+        variance_m2: Floats = growth_m2_per_s * self.step_s
         return variance_m2
 
 
@@ -88,8 +90,9 @@ class Beliefs:
         self._sparse = len(cells) > _MOST_CELLS
         self._mass = np.zeros((0, _LIKELIEST if self._sparse else len(cells)), np.float32)
         self._cell = np.zeros((0, _LIKELIEST if self._sparse else 0), np.int32)
-        self._group = cells.places.level if cells.places.has_xy else np.arange(len(cells))
-        self._firsts = np.unique(self._group, return_index=True)[1]
+        group = cells.places.level if cells.places.has_xy else np.arange(len(cells))
+        _, self._firsts, self._sizes = np.unique(group, return_index=True, return_counts=True)
+        self.can_flicker = len(self._firsts) > 1
         self._reported = np.zeros(0, np.int32)
         self._stored = np.zeros(0, bool)
 
@@ -113,12 +116,17 @@ class Beliefs:
             mass = np.take_along_axis(mass, likeliest, axis=1)
         self._mass[slots], self._stored[slots] = mass, True
 
-    def steady(self, slots: Ints, posterior: Floats, pace: Table) -> None:
-        """Favour, in place, the floor or zone that was last reported, so that it does not flicker."""
-        if len(self._firsts) > 1:
-            stays = (self._group == self._reported[slots, None]) & ~pace["first"][:, None]
-            _normalised(np.multiply(posterior, _LOYALTY, out=posterior, where=stays))
-            self._reported[slots] = np.add.reduceat(posterior, self._firsts, axis=1).argmax(axis=1)
+    def steady(self, slots: Ints, posterior: Floats, pace: Table) -> Floats:
+        """Return the posterior to report. It favours the floor or zone that was reported last."""
+        mass = np.add.reduceat(posterior, self._firsts, axis=1)
+        favour = np.ones_like(mass)
+        favour[np.arange(len(slots)), self._reported[slots]] = np.where(pace["first"], 1, _LOYALTY)
+        mass *= favour
+        self._reported[slots] = mass.argmax(axis=1)
+        steadied: Floats = posterior * np.repeat(
+            favour / mass.sum(axis=1, keepdims=True), self._sizes, axis=1
+        )
+        return steadied
 
 
 def _normalised(mass: Floats) -> Floats:

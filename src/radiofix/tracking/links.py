@@ -40,11 +40,10 @@ _TAG = np.dtype(
 
 _MOVING_MEMORY_S = 0.5
 _STILL_MEMORY_S = 60.0
-_FIRST_MOVING = 0.9
 _FIRST_TURNS = 3.0
 # A busy reader's antennas take turns, so an unheard link stays current for some of them. A phone hears
-# all anchors in one scan (about 1.3 turns, as weak ones come and go), so there it does not.
-_HOLD_TURNS, _SCAN_TURNS = 3.0, 1.3
+# all anchors in one scan (up to 1.5 turns, as weak ones come and go), so there it does not.
+_HOLD_TURNS, _SCAN_TURNS = 3.0, 1.5
 _HOLD_S = 1.0
 _STILL_HOLD = 5.0  # of the link's own usual gaps
 _DROP_S = 120.0
@@ -58,16 +57,16 @@ _PAUSE_KEPT = 0.96  # at each step with reads
 class Links:
     """One record per tag and anchor, sorted by tag."""
 
-    def __init__(self, step_s: float) -> None:
+    def __init__(self, step_s: float, *, least_silence_s: float) -> None:
         self.table: Table = np.zeros(0, _LINK)
         self._tags: Table = np.zeros(0, _TAG)
-        self._step_s = step_s
+        self._step_s, self._least_silence_s = step_s, max(_LOST_AFTER_S, least_silence_s)
 
     def reset(self, slots: Ints) -> None:
         """Clear these slots for tags that were never heard."""
         make_room(self._tags, int(slots.max()) + 1)
         self._drop(slots)
-        self._tags[slots] = (False, _FIRST_MOVING, 0, _FIRST_PAUSE_S, _FIRST_TURNS, 0)
+        self._tags[slots] = (False, stillness.FIRST_MOVING, 0, _FIRST_PAUSE_S, _FIRST_TURNS, 0)
 
     def live(self, slots: Ints) -> Bools:
         """Mark the tags that have been heard, and not since been silent for too long."""
@@ -138,10 +137,10 @@ class Links:
         tags["pause_s"] = np.where(heard, pause_s, tags["pause_s"])
         pace["since_s"] = np.where(tags["live"], tags["quiet_s"], 0) + self._step_s
         tags["quiet_s"] = np.where(heard, 0, tags["quiet_s"] + tags["live"] * self._step_s)
-        limit_s = np.maximum(_LOST_AFTER_S, _LOST_AFTER_PAUSES * tags["pause_s"])
+        limit_s = np.maximum(self._least_silence_s, _LOST_AFTER_PAUSES * tags["pause_s"])
         lost: Bools = tags["live"] & (tags["quiet_s"] >= limit_s)
         tags["live"] = heard | (tags["live"] & ~lost)
-        tags["moving"][lost] = _FIRST_MOVING
+        tags["moving"][lost] = stillness.FIRST_MOVING
         return lost
 
     def _drop(self, slots: Ints) -> None:

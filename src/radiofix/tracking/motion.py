@@ -37,7 +37,7 @@ class _Building:
 
     def _blur(self, mass: Floats, floors: Floats, rows: Floats, columns: Floats) -> Floats:
         n_floors, n_rows, n_columns = self.shape
-        box = np.zeros((n_floors * n_rows * n_columns, len(mass)), np.float32)
+        box: Floats = np.zeros((n_floors * n_rows * n_columns, len(mass)), np.float32)
         box[self.spot] = mass.T
         box = columns @ box.reshape(-1, n_columns, len(mass))
         box = rows @ box.reshape(n_floors, n_rows, -1)

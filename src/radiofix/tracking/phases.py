@@ -10,7 +10,9 @@ from radiofix.core.arrays import Floats, Ints
 from radiofix.reads.phase import path_lengths
 from radiofix.tracking.slots import Table, make_room, pair, unpair
 
-_READ = np.dtype([("key", "i8"), ("serial", "i8"), ("frequency_mhz", "f4"), ("phase_deg", "f4")])
+_READ = np.dtype(
+    [("key", "i8"), ("serial", "i8"), ("rssi_dbm", "f4"), ("frequency_mhz", "f4"), ("phase_deg", "f4")]
+)
 _KEPT = 100  # reads per link: twice the 50 channels of the widest band
 
 
@@ -30,7 +32,8 @@ class Phases:
         reads = reads.compress(np.isfinite(reads["phase_deg"]) & np.isfinite(reads["frequency_mhz"]))
         new = np.empty(len(reads), _READ)
         new["key"], new["serial"] = pair(reads["slot"], reads["anchor"]), self._serial
-        new["frequency_mhz"], new["phase_deg"] = reads["frequency_mhz"], reads["phase_deg"]
+        for name in ("rssi_dbm", "frequency_mhz", "phase_deg"):
+            new[name] = reads[name]
         self._reads.append(new)
 
     def lengths(self) -> tuple[Ints, Floats]:
@@ -44,5 +47,5 @@ class Phases:
         starts = np.diff(reads["key"], prepend=-1) != 0
         link = np.cumsum(starts) - 1
         return reads["key"][starts], path_lengths(
-            link, reads["frequency_mhz"], reads["phase_deg"], starts.sum()
+            link, reads["frequency_mhz"], reads["phase_deg"], starts.sum(), reads["rssi_dbm"]
         )

@@ -17,6 +17,8 @@ FIELDS = [
     ("noise_db2", "f4"),
     ("shift", "f4"),  # of the recent levels from the usual one; standard normal while the tag is still
 ]
+FIRST_MOVING = 0.9  # the probability for a new track
+SURELY_MOVING = 0.95  # which only its reads can take it past
 
 _USUAL_S = 15.0
 _RECENT_S = 3.0

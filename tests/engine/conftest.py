@@ -1,0 +1,8 @@
+import pytest
+
+from tests.engine.hall import HallModel
+
+
+@pytest.fixture(scope="session")
+def hall():
+    return HallModel()

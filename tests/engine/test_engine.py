@@ -1,0 +1,134 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from radiofix.engine.intake import IMPOSSIBLE, UNKNOWN_ANCHOR
+from radiofix.reads.batch import ReadBatch
+from tests.engine.hall import NOW, HallModel, engine_for, errors, play, reads_along, rows
+
+
+def one_read_each(tags, anchor="a"):
+    return ReadBatch.of(tags, [anchor] * len(tags), [-60] * len(tags))
+
+
+def test_a_still_tag_stays_still_and_is_followed_once_it_moves(hall):
+    reads = reads_along([(4, 3)] * 7 + [(16, 7)] * 2, 80)  # still for 60 s, then 1.3 m/s for 10 s
+    found = rows(play(engine_for(hall), reads, tick=0.5))
+    assert np.hypot(*np.diff(found[10:60].select("x", "y"), axis=0).T).mean() < 0.05
+    assert errors(found[30:60], reads).max() < 0.4
+    assert errors(found[64:80], reads).mean() < 1.5
+
+
+def test_a_silent_tag_is_lost_once_then_forgotten(hall):
+    engine = engine_for(hall, forget_after_s=30)
+    steps = play(engine, reads_along([(4, 3)], 30), until=NOW + 60, tick=1)
+    found = rows(steps)
+    assert found["status"].to_list() == ["ok"] * 39 + ["lost"]
+    assert np.isnan(found["x"][-1])
+    assert [(tag.tag, tag.lost, tag.time_s) for tag in engine.tags()] == [("t", True, NOW + 30)]
+    assert [step.forgotten for step in engine.advance(NOW + 80)] == [["t"]]
+    assert engine.tags() == []
+
+
+@pytest.mark.parametrize("every", [3, 15])
+def test_silence_follows_the_read_rate(hall, every):
+    reads = reads_along([(4, 3)], 300, every=every).filter(anchor="a")
+    assert "lost" not in rows(play(engine_for(hall), reads, tick=1))["status"]
+
+
+def test_a_busy_readers_antennas_all_count_between_their_reads(hall):
+    engine, reads = engine_for(hall), reads_along([(14, 3)], 30, every=3)
+    assert errors(rows(play(engine, reads, tick=1))[8:], reads).max() < 1.5
+    assert [link.reads_per_s for link in engine.heard("t").links] == pytest.approx([1 / 3] * 6, rel=0.1)
+
+
+def test_a_tags_track_does_not_depend_on_other_tags(hall):
+    walk = reads_along([(2, 2), (18, 8)], 20)
+    others = [reads_along([(k, 5)], 10 + k, tag=f"o{k}", every=k, seed=k) for k in (1, 2, 5)]
+    alone = rows(play(engine_for(hall), walk, tick=1))
+    among = rows(play(engine_for(hall), pl.concat([*others, walk]), tick=1)).filter(tag="t")
+    np.testing.assert_allclose(among.select("x", "y", "radius"), alone.select("x", "y", "radius"), atol=1e-3)
+
+
+def test_accepted_counts_only_reads_that_are_used(hall):
+    tags, anchors = ["t", "", "x" * 300, "t", "t", "t", "t"], ["a", "a", "a", "", "a", "a", "other"]
+    intake = engine_for(hall).add(ReadBatch.of(tags, anchors, [-60, -60, -60, -60, 127, None, -60]), NOW)
+    assert (intake.accepted, intake.rejected) == (1, 6)
+    assert (intake.rejections[IMPOSSIBLE], intake.rejections[UNKNOWN_ANCHOR]) == (2, 1)
+
+
+def test_listed_tags_and_prefixes(hall):
+    engine = engine_for(hall, tags=frozenset({"cart"}), tag_prefixes=("E280",))
+    reads = one_read_each(["cart", "cart2", "e2801", "E2802", "3000"])
+    assert engine.add(reads, NOW).accepted == 3
+    assert next(engine.advance(NOW + 1)).tags == ["cart", "e2801", "E2802"]
+    engine.set_tags(frozenset({"3000", "cart2"}))
+    assert engine.add(reads, NOW + 1).accepted == 4
+
+
+def test_limits_on_tags_and_anchors_leave_the_known_ones_working(hall):
+    engine = engine_for(hall, max_tags=2, max_anchors=7)
+    assert engine.add(one_read_each(["t", "u", "v"]), NOW).rejections == {"too many tags": 1}
+    intake = engine.add(ReadBatch.of(["t"] * 3, ["y", "z", "f"], [-60] * 3), NOW)
+    assert (intake.accepted, intake.rejections["too many anchors"]) == (1, 1)
+    assert list(engine.advance(NOW + 60))[-1].forgotten == ["t", "u"]
+    assert engine.add(one_read_each(["v"]), NOW + 60).accepted == 1
+
+
+def test_aliases_and_reader_names_reach_the_models_anchors(hall):
+    reads = reads_along([(5, 5)], 5)
+    renamed = reads.with_columns(pl.col("anchor").replace({"a": "new", "b": "reader/b"}))
+    found = rows(play(engine_for(hall, aliases={"new": "a"}), renamed))
+    assert found.equals(rows(play(engine_for(hall), reads)))
+
+
+def test_unknown_anchors_are_shown_and_change_no_fix(hall):
+    reads = reads_along([(2, 2), (9, 9)], 10)
+    strays = reads.filter(anchor="a").with_columns(anchor=pl.lit("z"))
+    engine = engine_for(hall)
+    found = rows(play(engine, pl.concat([reads, strays, strays.with_columns(tag=pl.lit("u"))])))
+    assert found.filter(tag="t").equals(rows(play(engine_for(hall), reads)))
+    assert set(found.filter(tag="u")["status"]) == {"no known anchor"}
+    assert [link.anchor for link in engine.heard("t").links if not link.known] == ["z"]
+    assert "does not know" in engine.heard("u").problem
+
+
+def test_without_a_model_it_says_what_is_heard_and_a_model_then_gives_fixes(hall):
+    engine = engine_for(None)
+    assert play(engine, reads_along([(1, 1)], 10, noise=0), until=NOW + 10.5) == []
+    hearing = engine.heard("t")
+    assert (hearing.links[0].anchor, hearing.links[0].rssi_dbm) == ("a", -51)  # -45 - 12.5 log10(3)
+    assert "no model" in hearing.problem
+    assert [(a.state, a.tags, a.reads) for a in engine.anchors()] == [("ok", 1, 20)] * 6
+
+    engine.set_model(hall)
+    reads = reads_along([(1, 1)], 5, start=NOW + 10.5)
+    assert errors(rows(play(engine, reads)), reads).max() < 1.5
+
+
+def test_a_new_model_with_other_anchors_takes_over_at_the_next_step(hall):
+    other = HallModel()
+    other.anchors, other.map = hall.anchors[:0:-1], hall.map[:, :0:-1]
+    other.cells.places.xy_m[:, 0] += 100
+    engine = engine_for(hall)
+    play(engine, reads_along([(12, 5)], 20), until=NOW + 20.5)
+    engine.set_model(other)
+    [step] = engine.advance(NOW + 21.5)
+    assert step.fixes.places.xy_m[0] == pytest.approx([112, 5], abs=0.6)
+
+
+def test_a_forgotten_tag_leaves_nothing_for_the_next(hall):
+    engine = engine_for(hall)
+    play(engine, reads_along([(2, 2)], 10), until=NOW + 9.5)
+    engine.forget("t")
+    assert (engine.heard("t"), engine.waiting) == (None, 0)
+    reads = reads_along([(18, 8)], 5, tag="u", start=NOW + 10)
+    assert rows(play(engine, reads)).equals(rows(play(engine_for(hall), reads)))
+
+
+@pytest.mark.parametrize("step_s", [0.2, 5.0])
+def test_other_steps_follow_a_walk_as_well(hall, step_s):
+    reads = reads_along([(2, 2), (18, 3), (4, 8)], 40)
+    found = rows(play(engine_for(hall, step_s=step_s), reads))
+    assert np.diff(found["time"]) == pytest.approx(step_s, abs=1e-6)
+    assert errors(found, reads).mean() < 1.4

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from radiofix.core.errors import InputError
+from radiofix.engine.records import Zone
+from tests.engine.hall import NOW, engine_for, play, reads_along, rows
+
+
+def box(name, x0, y0, x1, y1, **where):
+    return Zone(name, ((x0, y0), (x1, y0), (x1, y1), (x0, y1)), **where)
+
+
+def events(steps):
+    return [(event.kind, event.zone) for step in steps for event in step.zone_events]
+
+
+def engine_with(model, *zones):
+    engine = engine_for(model)
+    engine.set_zones(zones)
+    return engine
+
+
+def test_a_walk_through_neighbouring_and_nested_zones(hall):
+    zones = box("west", 0, 0, 10, 10), box("east", 10, 0, 20, 10), box("desk", 15, 3, 19, 7)
+    upstairs = box("upstairs", 0, 0, 20, 10, floor=1)
+    steps = play(engine_with(hall, *zones, upstairs), reads_along([(3, 5), (17, 5), (17, 5)], 50), tick=1)
+    assert events(steps) == [("enter", "west"), ("exit", "west"), ("enter", "east"), ("enter", "desk")]
+    assert rows(steps)["zone"].unique(maintain_order=True).to_list() == ["west", "east", "desk"]
+    crossed = next(step.time_s for step in steps if ("enter", "east") in events([step]))
+    assert 12.5 <= crossed - NOW <= 18  # it crosses at 12.5 s
+
+
+def test_a_tag_on_the_border_does_not_flap(hall):
+    engine = engine_with(hall, box("west", 0, 0, 10, 10), box("east", 10, 0, 20, 10))
+    found = rows(play(engine, reads_along([(10, 5)], 300, noise=4), tick=1))
+    assert np.count_nonzero(np.diff(found["x"].to_numpy() > 10)) > 4
+    assert len(found["zone"].rle()) <= 2
+    assert "" not in found["zone"]
+
+
+def test_a_zone_smaller_than_the_radius_can_be_entered(hall):
+    steps = play(
+        engine_with(hall, box("shelf", 9.5, 4.5, 10.5, 5.5)), reads_along([(3, 5), *[(10, 5)] * 5], 60)
+    )
+    assert rows(steps)["zone"][-1] == "shelf"
+
+
+def test_new_zones_apply_at_once_and_old_ones_are_not_entered_again(hall):
+    engine = engine_with(hall, box("hall", 0, 0, 20, 10))
+    play(engine, reads_along([(3, 5)], 10))
+    engine.set_zones([box("corner", 0, 0, 6, 10), box("hall", 0, 0, 20, 10)])
+    [step] = engine.advance(NOW + 12.5)
+    assert (events([step]), step.zones) == ([("enter", "corner")], ["corner"])
+
+
+def test_a_lost_tag_leaves_its_zone_when_it_turns_up_elsewhere(hall):
+    engine = engine_with(hall, box("west", 0, 0, 10, 10))
+    steps = play(engine, reads_along([(3, 5)], 10), until=NOW + 60, tick=1)
+    assert (events(steps), rows(steps)["zone"][-1]) == ([("enter", "west")], "")
+    assert events(play(engine, reads_along([(17, 5)], 1, start=NOW + 60))) == [("exit", "west")]
+
+
+@pytest.mark.parametrize(
+    "polygon",
+    [(), ((0, 0), (1, 1)), ((0, 0), (1, 1), (2, 2)), ((0, 0), (1, 1), (1, 0), (0, 1)), ((0, np.nan),) * 3],
+)
+def test_a_polygon_without_an_inside_is_refused(polygon):
+    with pytest.raises(InputError, match="dock"):
+        engine_with(None, Zone("dock", polygon))
