@@ -1,5 +1,7 @@
 """`radiofix demo`."""
 
+import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +12,54 @@ from radiofix.cli.console import progress_bar
 
 def demo(
     report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Where to draw the result.  [default: demo.html]")
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Draw a simulated RFID room's result here, and end."),
+    ] = None,
+    host: Annotated[
+        str | None, typer.Option(help="0.0.0.0 lets in other machines and phones.", show_default="127.0.0.1")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="The page's port.", show_default="a free one")
     ] = None,
 ) -> None:
-    """Simulate an RFID room, learn it, locate tags in it, and draw the result."""
+    """Show tags moving through a simulated building, in the browser.
+
+    Without a terminal it writes the report demo.html and ends, unless --host or --port asks for the page.
+    """
+    wants_page = host is not None or port is not None
+    if report and wants_page:
+        raise typer.BadParameter("--report serves no page, so leave out --host and --port.")
+    if wants_page or (not report and os.isatty(0) and sys.stdout.isatty()):
+        _serve(host, port or 0)
+    else:
+        _report(report)
+
+
+def _serve(host: str | None, port: int) -> None:
+    import tempfile
+
+    from radiofix.server.demo import prepare_demo, serve_demo
+
+    with tempfile.TemporaryDirectory(prefix="radiofix-demo-") as folder:
+        with progress_bar() as progress:
+            room = prepare_demo(Path(folder), progress)
+        serve_demo(Path(folder), room, host=host, port=port, on_ready=_invite)
+
+
+def _invite(link: str) -> None:
+    import threading
+    import webbrowser
+
+    print(f"A simulated building is running. Open it within an hour at\n\n    {link}\n")
+    print(
+        "Ctrl-C ends it, and nothing is kept. For your own site, run `radiofix serve SITE_DIR`.", flush=True
+    )
+    # With no desktop, webbrowser would start a text browser in this terminal.
+    if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
+        threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
+
+def _report(report: Path | None) -> None:
     from radiofix.experiments.demo import default_report, run_demo
     from radiofix.model.summary import describe
 

@@ -1,0 +1,59 @@
+// Running what the user asked for: its outcome is shown, and an edit can be undone.
+
+import { Refusal } from "./api.js";
+import { redraw, state } from "./state.js";
+
+const TOAST_MS = { note: 5000, error: 15000 };
+const edits = [];
+let toastTimer;
+
+export function notify(text, { kind = "note", undoable = false } = {}) {
+  state.toast = { text, kind, undoable };
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(dismiss, TOAST_MS[kind]);
+  redraw();
+}
+
+export function dismiss() {
+  state.toast = null;
+  redraw();
+}
+
+async function run(work, refused) {
+  try {
+    await work();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    refused(error);
+  } finally {
+    redraw();
+  }
+}
+
+export function attempt(work) {
+  redraw();
+  return run(work, (refusal) => notify(refusal.message, { kind: "error" }));
+}
+
+/** For background work, whose failure the offline banner already shows. */
+export const quietly = (work) => run(work, () => {});
+
+/** Announce an edit that was made, and keep the way back. */
+export function edited(text, revert) {
+  edits.push({ text, revert });
+  notify(text, { undoable: true });
+}
+
+export const lastEdit = () => edits.at(-1)?.text;
+
+export async function undo() {
+  const edit = edits.pop();
+  if (!edit) return;
+  try {
+    await edit.revert();
+  } catch (error) {
+    if (error.status === 0) edits.push(edit);
+    throw error;
+  }
+  notify(`Undone: ${edit.text}`);
+}

@@ -1,0 +1,53 @@
+// Floors, and what is on the one in view.
+
+import { joined } from "./format.js";
+import { state } from "./state.js";
+
+const UNSCALED_WIDTH_M = 30; // only for drawing a plan while its scale is being set
+
+export const levelOf = ({ floor, building }) => ({ floor, building: building ?? "" });
+
+export const levelKey = (thing) => `${thing.floor}/${thing.building ?? ""}`;
+
+export const sameLevel = (a, b) => a.floor === b.floor && (a.building ?? "") === (b.building ?? "");
+
+export const isHere = (thing) => thing.x !== null && sameLevel(thing, state.level);
+
+export const floorOf = (thing) =>
+  state.floors.find((floor) => sameLevel(floor, thing)) ?? {
+    ...levelOf(thing),
+    name: "",
+    metres_per_pixel: null,
+    origin: [0, 0],
+    plan: null,
+  };
+
+export const currentFloor = () => floorOf(state.level);
+
+export const floorName = (thing) => joined(thing.building, floorOf(thing).name || `Floor ${thing.floor}`);
+
+/** The floor's name where the site has several, and otherwise nothing. */
+export const floorIfSeveral = (thing) =>
+  state.floors.length > 1 && thing.floor !== null ? floorName(thing) : "";
+
+export const needsScale = (floor) => Boolean(floor.plan) && floor.metres_per_pixel === null;
+
+export const drawnScale = (floor) => floor.metres_per_pixel ?? UNSCALED_WIDTH_M / floor.plan.width;
+
+/** The bottom left and top right corners of a floor's plan. */
+export function planCorners(floor) {
+  const [x, y] = floor.origin;
+  const scale = drawnScale(floor);
+  return [
+    { x, y },
+    { x: x + floor.plan.width * scale, y: y + floor.plan.height * scale },
+  ];
+}
+
+export const cornersOf = (zone) => zone.polygon.map(([x, y]) => ({ x, y }));
+
+export function showFloorOf(thing) {
+  if (thing && thing.floor !== null) state.level = levelOf(thing);
+}
+
+export const surveyedByRoom = () => state.model.current?.has_xy === false;

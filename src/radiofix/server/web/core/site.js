@@ -1,0 +1,62 @@
+// Fetching the parts of the site into the state.
+
+import { api } from "./api.js";
+import { levelOf, sameLevel } from "./floors.js";
+import { state } from "./state.js";
+import { takeAllFixes } from "./tags.js";
+
+export const RECENT_EVENTS = 30;
+
+export function takeStatus(status) {
+  state.status = status;
+  state.clockOffset = status.time - Date.now() / 1000;
+}
+
+function takeFloors(floors) {
+  state.floors = floors;
+  if (floors.length && !floors.some((floor) => sameLevel(floor, state.level)))
+    state.level = levelOf(floors[0]);
+}
+
+const PARTS = {
+  status: ["/status", takeStatus],
+  floors: ["/floors", takeFloors],
+  tags: ["/tags", takeAllFixes],
+  anchors: ["/anchors"],
+  zones: ["/zones"],
+  model: ["/model"],
+  training: ["/training"],
+  captures: ["/survey/captures?state=saved"],
+  zoneEvents: [`/zone-events?limit=${RECENT_EVENTS}`],
+  assets: ["/assets", (assets) => (state.assets = new Map(assets.map((asset) => [asset.tag, asset])))],
+};
+
+const underWay = new Map();
+const queued = new Map();
+
+async function fetchPart(part) {
+  const [path, take = (content) => (state[part] = content)] = PARTS[part];
+  try {
+    take(await api.get(path));
+  } finally {
+    underWay.delete(part);
+  }
+}
+
+/** One fetch of a part at a time, so that answers come in order; any number of callers share the next. */
+function reloadPart(part) {
+  if (!underWay.has(part)) {
+    underWay.set(part, fetchPart(part));
+    return underWay.get(part);
+  }
+  const again = () => {
+    queued.delete(part);
+    return reloadPart(part);
+  };
+  if (!queued.has(part)) queued.set(part, underWay.get(part).then(again, again));
+  return queued.get(part);
+}
+
+export const reload = (...parts) => Promise.all(parts.map(reloadPart));
+
+export const reloadAll = () => reload(...Object.keys(PARTS));

@@ -1,0 +1,52 @@
+// What the page knows of the site. Change it, call `redraw`, and every part of the page follows.
+
+export const state = {
+  session: undefined, // until the server has answered; null when logged out
+  loaded: false,
+  online: true,
+  clockOffset: 0,
+  status: null,
+  floors: [],
+  anchors: [],
+  zones: [],
+  captures: [],
+  assets: new Map(),
+  tags: new Map(),
+  zoneEvents: [],
+  model: { current: null, previous: null, survey_changed: false },
+  training: { state: "idle", notes: [] },
+  level: { floor: 0, building: "" },
+  selected: null,
+  toast: null,
+};
+
+let draw = () => {};
+let drawIsDue = false;
+
+export function onRedraw(callback) {
+  draw = callback;
+}
+
+export function redraw() {
+  if (drawIsDue) return;
+  drawIsDue = true;
+  requestAnimationFrame(() => {
+    drawIsDue = false;
+    draw();
+  });
+}
+
+export const canEdit = () => state.session?.role === "admin";
+
+/** The server's time, since a phone's clock may be off. */
+export const now = () => Date.now() / 1000 + state.clockOffset;
+
+export function go(view) {
+  location.hash = view;
+}
+
+/** Settings that this browser keeps between visits. */
+export const kept = {
+  get: (key, otherwise) => JSON.parse(localStorage.getItem(`radiofix.${key}`)) ?? otherwise,
+  set: (key, value) => localStorage.setItem(`radiofix.${key}`, JSON.stringify(value)),
+};

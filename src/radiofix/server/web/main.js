@@ -1,0 +1,72 @@
+// The page's start: which view shows, and when it is drawn.
+//
+// A view has an `id`, a `label` and `draw()`, which returns { panel, scene }: see ui/shell.js and map/scene.js.
+// It may have `poll()`, called every second or so, and `leave()`, which drops what was half done.
+
+import { attempt, quietly, undo } from "./core/actions.js";
+import { connect } from "./core/connection.js";
+import { render } from "./core/dom.js";
+import { reload } from "./core/site.js";
+import { canEdit, go, onRedraw, redraw, state } from "./core/state.js";
+import { applyTheme } from "./core/theme.js";
+import { showScene } from "./map/scene.js";
+import { gate } from "./ui/gate.js";
+import { drawShell } from "./ui/shell.js";
+import { assets } from "./views/assets.js";
+import { health } from "./views/health.js";
+import { history } from "./views/history.js";
+import { live } from "./views/live.js";
+import { setup } from "./views/setup.js";
+import { survey } from "./views/survey.js";
+import { zones } from "./views/zones.js";
+
+const VIEWS = [live, assets, history, zones, survey, setup, health];
+const POLL_MS = 1500;
+
+let view, panel;
+
+function draw() {
+  const isOpen = Boolean(state.session) && state.loaded;
+  document.getElementById("app").hidden = !isOpen;
+  render(document.getElementById("gate"), !isOpen && gate());
+  if (!isOpen) return;
+  const views = VIEWS.filter(({ edits }) => canEdit() || !edits);
+  const first = canEdit() && !state.model.current ? setup : live;
+  const wanted = views.find(({ id }) => `#${id}` === location.hash) ?? first;
+  if (location.hash !== `#${wanted.id}`) location.replace(`#${wanted.id}`);
+  if (wanted !== view) view?.leave?.();
+  view = wanted;
+  const drawn = view.draw();
+  panel = drawn.panel;
+  drawShell(views, view, panel);
+  if (drawn.scene) showScene(drawn.scene);
+}
+
+/** No event tells of a new anchor, or of a tag before there is a model. */
+async function poll() {
+  if (view && state.session && state.online && !document.hidden) {
+    await quietly(() =>
+      Promise.all([reload("anchors"), state.model.current || reload("tags"), view.poll?.()]),
+    );
+  }
+  setTimeout(poll, POLL_MS);
+}
+
+function shortcut(event) {
+  if (!view || event.target.closest("input, select, dialog")) return;
+  if (event.key === "z" && (event.ctrlKey || event.metaKey)) attempt(undo);
+  else if (event.key === "Escape" && panel.back) attempt(panel.back);
+  else if (event.key === "/") {
+    event.preventDefault();
+    if (view !== assets) go("live");
+    requestAnimationFrame(() => document.querySelector("[type=search]")?.focus());
+    redraw();
+  }
+}
+
+onRedraw(draw);
+applyTheme();
+addEventListener("hashchange", redraw);
+addEventListener("keydown", shortcut);
+connect();
+poll();

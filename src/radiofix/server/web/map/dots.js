@@ -1,0 +1,146 @@
+// The tags on the map. A crowd drops radii, trails and most names, so that panning stays smooth.
+
+import { now, state } from "../core/state.js";
+import { conditionOf, nameOf } from "../core/tags.js";
+import { colours } from "../core/theme.js";
+import { circle, ink, setFont, shortened, trace } from "./canvas.js";
+
+const CROWD = 60;
+const NAMES_IN_A_CROWD = 24;
+const MARGIN_PX = 40;
+const SPRITE_PX = 24;
+const CELL_PX = 8;
+const calm = matchMedia("(prefers-reduced-motion: reduce)");
+const sprites = new Map();
+
+const colourOf = (condition) => ({ live: colours.accent, weak: colours.warn })[condition] ?? colours.lost;
+
+/** Shapes differ as well as colours: stale is hollow, and lost is crossed out. */
+function drawDot(context, condition, radius) {
+  const colour = colourOf(condition);
+  const isSolid = condition === "live" || condition === "weak";
+  circle(context, 0, 0, radius + 1.5);
+  ink(context, { fill: colours.surface });
+  circle(context, 0, 0, isSolid ? radius : radius - 1);
+  ink(context, isSolid ? { fill: colour } : { stroke: colour, width: 2 });
+  if (condition !== "lost") return;
+  const arm = radius * 0.6;
+  context.stroke(new Path2D(`M${-arm} ${-arm}L${arm} ${arm}M${arm} ${-arm}L${-arm} ${arm}`));
+}
+
+function sprite(condition, radius, ratio) {
+  const key = `${condition} ${radius} ${ratio} ${colours.theme}`;
+  if (!sprites.has(key)) {
+    const side = Math.ceil(SPRITE_PX * ratio);
+    const canvas = Object.assign(document.createElement("canvas"), { width: side, height: side });
+    const context = canvas.getContext("2d");
+    context.setTransform(ratio, 0, 0, ratio, side / 2, side / 2);
+    drawDot(context, condition, radius);
+    sprites.set(key, canvas);
+  }
+  return sprites.get(key);
+}
+
+/** Each tag glides from its last fix to its newest, over one step. */
+function placed(fixes, view) {
+  const [time, frameTime, stepMs] = [now(), performance.now(), 1000 * Math.min(state.status.step, 2)];
+  const dots = [];
+  for (const fix of fixes) {
+    const from = fix.trail?.at(-1) ?? fix;
+    const left = from === fix || calm.matches ? 0 : Math.max(0, 1 - (frameTime - fix.arrived) / stepMs);
+    const at = { x: fix.x + (from.x - fix.x) * left, y: fix.y + (from.y - fix.y) * left };
+    const [x, y] = [view.x(at.x), view.y(at.y)];
+    if (x < -MARGIN_PX || y < -MARGIN_PX || x > view.width + MARGIN_PX || y > view.height + MARGIN_PX)
+      continue;
+    const isMoving = left * (Math.abs(from.x - fix.x) + Math.abs(from.y - fix.y)) * view.scale > 0.3;
+    dots.push({ fix, at, x, y, isMoving, condition: fix.condition ?? conditionOf(fix, time) });
+  }
+  return dots;
+}
+
+function paintRadius(context, view, { fix, x, y, condition }, isSelected) {
+  if (condition === "lost" || !fix.radius) return;
+  circle(context, x, y, fix.radius * view.scale);
+  ink(context, { fill: colourOf(condition), alpha: isSelected ? 0.14 : 0.05 });
+  ink(context, { stroke: colourOf(condition), alpha: isSelected ? 0.7 : 0.16 });
+}
+
+function paintTrail(context, view, { fix, at, condition }) {
+  if (condition === "lost" || !fix.trail?.length) return;
+  const points = [...fix.trail, at];
+  for (const share of [1, 0.6, 0.3]) {
+    trace(context, view, points.slice(-Math.ceil(share * points.length)));
+    ink(context, { stroke: colourOf(condition), width: 2, alpha: 0.18 });
+  }
+}
+
+/** Mark a box on the screen as taken, and return whether it was free. */
+function claim(cells, [x, y, width, height], { force = false } = {}) {
+  const wanted = [];
+  for (let column = Math.floor(x / CELL_PX); column * CELL_PX < x + width; column++) {
+    for (let row = Math.floor(y / CELL_PX); row * CELL_PX < y + height; row++)
+      wanted.push(row * 4096 + column);
+  }
+  if (!force && wanted.some((cell) => cells.has(cell))) return false;
+  for (const cell of wanted) cells.add(cell);
+  return true;
+}
+
+function paintName(context, view, { fix, x, y, condition }, cells, isSelected) {
+  const name = shortened(nameOf(fix.tag));
+  const width = context.measureText(name).width + 12;
+  const spots = [
+    [x + 11, y - 9],
+    [x - 11 - width, y - 9],
+    [x - width / 2, y - 30],
+    [x - width / 2, y + 12],
+  ];
+  const spot = spots.find(
+    ([left, top]) =>
+      left > 0 &&
+      left + width < view.width &&
+      claim(cells, [left + 4, top + 3, width - 8, 12], { force: isSelected }),
+  );
+  if (!spot) return;
+  context.beginPath();
+  context.roundRect(...spot, width, 18, 5);
+  ink(
+    context,
+    isSelected ? { fill: colours.text } : { fill: colours.surface, stroke: colours.grid, alpha: 0.94 },
+  );
+  context.fillStyle = isSelected ? colours.surface : condition === "live" ? colours.text : colours.muted;
+  context.fillText(name, spot[0] + 6, spot[1] + 9.5);
+}
+
+/** Return whether any tag is still gliding. `taken` are boxes that names keep clear of. */
+export function paintDots(context, view, fixes, { names, radii, trails, taken }) {
+  const dots = placed(fixes, view);
+  const isCrowd = dots.length > CROWD;
+  const selected = dots.find(({ fix }) => fix.tag === state.selected);
+  const others = dots.filter((dot) => dot !== selected);
+  if (radii && !isCrowd && !selected) for (const dot of others) paintRadius(context, view, dot, false);
+  if (trails && !isCrowd) for (const dot of others) paintTrail(context, view, dot);
+  const stamp = (image, { x, y }) =>
+    context.drawImage(image, x - SPRITE_PX / 2, y - SPRITE_PX / 2, SPRITE_PX, SPRITE_PX);
+  const images = {};
+  for (const dot of others) {
+    stamp(
+      (images[dot.condition] ??= sprite(dot.condition, isCrowd ? 3.5 : view.width < 500 ? 5 : 6, view.ratio)),
+      dot,
+    );
+  }
+  const cells = new Set();
+  for (const box of taken) claim(cells, box, { force: true });
+  if (!isCrowd) for (const { x, y } of dots) claim(cells, [x - 3, y - 3, 6, 6], { force: true });
+  setFont(context, 500, view.width < 500 ? 10.5 : 11.5);
+  if (selected) {
+    paintRadius(context, view, selected, true);
+    paintTrail(context, view, selected);
+    stamp(sprite(selected.condition, 8, view.ratio), selected);
+    paintName(context, view, selected, cells, true);
+  }
+  if (names)
+    for (const dot of others.slice(0, isCrowd ? NAMES_IN_A_CROWD : CROWD))
+      paintName(context, view, dot, cells, false);
+  return dots.some((dot) => dot.isMoving);
+}

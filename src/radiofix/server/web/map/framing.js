@@ -1,0 +1,72 @@
+// Which part of the floor is in view: all of it, until the user pans or zooms.
+
+import { api } from "../core/api.js";
+import { fetched } from "../core/fetched.js";
+import { cornersOf, isHere, planCorners, sameLevel } from "../core/floors.js";
+import { state } from "../core/state.js";
+import { L, latLng, map } from "./leaflet.js";
+
+const BLANK = [
+  { x: 0, y: 0 },
+  { x: 20, y: 12 },
+];
+
+let corners = BLANK;
+let subject;
+let isWhole = true;
+let isFraming = false;
+
+/** A model from a file has surveyed places that are not among the site's captures. */
+const surveyedCorners = fetched(async (level) => {
+  const {
+    origin: [x, y],
+    pitch,
+    columns,
+    rows,
+  } = await api.get("/layers/coverage", level);
+  return columns
+    ? [
+        { x, y },
+        { x: x + pitch * columns, y: y + pitch * rows },
+      ]
+    : [];
+});
+
+function contents() {
+  const surveyed = state.model.current ? (surveyedCorners(state.level, state.model.current.id) ?? []) : [];
+  const zones = state.zones.filter((zone) => sameLevel(zone, state.level)).flatMap(cornersOf);
+  const points = [...surveyed, ...zones, ...state.anchors.filter(isHere), ...state.captures.filter(isHere)];
+  const isNearBlank = points.every(({ x, y }) => Math.hypot(x, y) < 100);
+  return { points: surveyed.length || !isNearBlank ? points : [...points, ...BLANK], surveyed };
+}
+
+function keepFramed(change) {
+  isFraming = true;
+  change();
+  const { x: width, y: height } = map.getSize();
+  if (isWhole && width && height) {
+    const margin = width < 500 ? 6 : 28;
+    const options = {
+      paddingTopLeft: [margin, Math.min(52, height / 8)],
+      paddingBottomRight: [margin, margin],
+    };
+    map.fitBounds(L.latLngBounds(corners.map(latLng)), { ...options, animate: false });
+  }
+  isFraming = false;
+}
+
+export const showWholeFloor = () => keepFramed(() => (isWhole = true));
+
+/** Frame the floor afresh when it, or its plan, is another. */
+export function frame(floor, hasPlan) {
+  const { points, surveyed } = hasPlan ? { points: planCorners(floor) } : contents();
+  const next = JSON.stringify([state.level, surveyed ?? points]);
+  corners = points;
+  if (next !== subject) showWholeFloor();
+  subject = next;
+}
+
+map.on("movestart", () => (isWhole &&= isFraming));
+new ResizeObserver(() => keepFramed(() => map.invalidateSize({ animate: false }))).observe(
+  map.getContainer(),
+);

@@ -1,0 +1,91 @@
+// What lies still on the floor: the grid, a layer, zones and surveyed places.
+
+import { cornersOf, isHere, sameLevel } from "../core/floors.js";
+import { state } from "../core/state.js";
+import { colours, zoneColour } from "../core/theme.js";
+import { circle, ink, setFont, shortened, trace } from "./canvas.js";
+
+/** The smallest of 1, 2, 5, 10, ... metres that covers so many pixels. */
+export function roundLength(pixels, scale) {
+  const power = 10 ** Math.floor(Math.log10(pixels / scale));
+  return Number(
+    [1, 2, 5, 10]
+      .map((factor) => factor * power)
+      .find((step) => step * scale >= pixels)
+      .toPrecision(1),
+  );
+}
+
+export function paintGrid(context, view) {
+  const step = roundLength(36, view.scale);
+  const label = (index) => String(Number((index * step).toFixed(3)));
+  const line = (index, ...ends) => {
+    context.beginPath();
+    for (const end of ends) context.lineTo(...end);
+    ink(context, { stroke: index ? colours.grid : colours.lost });
+    context.fillStyle = colours.muted;
+  };
+  setFont(context, 400, 10);
+  for (let index = Math.ceil(-view.x(0) / view.scale / step); view.x(index * step) < view.width; index++) {
+    const x = Math.round(view.x(index * step)) + 0.5;
+    line(index, [x, 0], [x, view.height]);
+    if (index % 2 === 0) context.fillText(label(index), x + 4, view.height - 8);
+  }
+  for (let index = Math.floor(view.y(0) / view.scale / step); view.y(index * step) < view.height; index--) {
+    const y = Math.round(view.y(index * step)) + 0.5;
+    line(index, [0, y], [view.width, y]);
+    if (index % 2 === 0) context.fillText(label(index), 4, y - 7);
+  }
+}
+
+export function paintLayer(context, view, { image, origin: [x, y], pitch, columns, rows }) {
+  const square = pitch * view.scale;
+  context.globalAlpha = 0.62;
+  context.drawImage(image, view.x(x), view.y(y) - rows * square, columns * square, rows * square);
+  context.globalAlpha = 1;
+}
+
+/** Return the boxes that the names took, for the tags' names to keep clear of. */
+export function paintZones(context, view, { except, strong, filled }) {
+  const taken = [];
+  setFont(context, 600, view.width < 500 ? 9.5 : 11.5);
+  state.zones.forEach((zone, index) => {
+    if (!sameLevel(zone, state.level) || zone.name === except) return;
+    const corners = cornersOf(zone);
+    trace(context, view, corners);
+    context.closePath();
+    ink(context, {
+      fill: filled && zoneColour(index, { alpha: strong ? 0.2 : 0.09 }),
+      stroke: zoneColour(index, { alpha: strong ? 0.9 : 0.35 }),
+      width: strong ? 1.5 : 1,
+    });
+    const topLeft = corners.reduce((best, corner) => (corner.y - corner.x > best.y - best.x ? corner : best));
+    const inset = Math.min(12, 4 + view.scale / 4);
+    const [x, y] = [view.x(topLeft.x) + inset, view.y(topLeft.y) + inset + 5];
+    const name = shortened(zone.name);
+    const { width } = context.measureText(name);
+    if (x + width > view.x(Math.max(...corners.map((corner) => corner.x)))) return;
+    context.fillStyle = zoneColour(index, { text: true });
+    context.fillText(name, x, y);
+    taken.push([x, y - 6, width, 12]);
+  });
+  return taken;
+}
+
+export function paintPlaces(context, view) {
+  const radius = Math.min(Math.max(view.scale / 6, 2.5), 5.5);
+  for (const capture of state.captures.filter(isHere)) {
+    circle(context, view.x(capture.x), view.y(capture.y), radius);
+    const fill = capture.enough && !capture.radio_changed ? colours.good : colours.warn;
+    ink(context, { fill, stroke: colours.surface });
+  }
+}
+
+export function paintLine(context, view, { points, closed, ...style }) {
+  trace(context, view, points);
+  if (closed) {
+    context.closePath();
+    ink(context, { fill: colours.accent, alpha: 0.16 });
+  }
+  ink(context, { stroke: colours.accent, width: 2, ...style });
+}

@@ -1,0 +1,142 @@
+// The layer under the tags (radio map, expected error or coverage), its legend, and the menu of what shows.
+
+import { api } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { fetched } from "../core/fetched.js";
+import { dbm, metres } from "../core/format.js";
+import { kept, state } from "../core/state.js";
+import { select } from "../ui/widgets.js";
+
+const LAYERS = {
+  none: { label: "None" },
+  radio: {
+    label: "Radio map",
+    legend: "Expected signal",
+    ramp: [
+      [52, 40, 130],
+      [30, 150, 165],
+      [250, 225, 70],
+    ],
+  },
+  error: {
+    label: "Expected error",
+    legend: "Expected error",
+    ramp: [
+      [255, 240, 170],
+      [245, 145, 60],
+      [165, 20, 70],
+    ],
+  },
+  coverage: {
+    label: "Survey coverage",
+    legend: "To the nearest surveyed place",
+    ramp: [
+      [70, 185, 165],
+      [250, 235, 170],
+      [215, 80, 50],
+    ],
+  },
+};
+const PARTS = { names: "Names", radii: "Radius", trails: "Trails", zones: "Zones", anchors: "Anchors" };
+
+export const showing = kept.get("showing", {
+  names: true,
+  radii: true,
+  trails: true,
+  zones: true,
+  anchors: true,
+});
+const chosen = { layer: "none", anchor: null };
+
+const knownAnchors = () => state.anchors.filter(({ known }) => known).map(({ anchor }) => anchor);
+
+const chosenAnchor = () => (knownAnchors().includes(chosen.anchor) ? chosen.anchor : knownAnchors()[0]);
+
+function isAvailable(layer) {
+  if (layer === "radio" && !chosenAnchor()) return false;
+  if (layer === "coverage" && state.captures.length) return true;
+  return layer === "none" || Boolean(state.model.current?.has_xy);
+}
+
+function colourAt(ramp, share) {
+  const position = share * (ramp.length - 1);
+  const index = Math.min(Math.floor(position), ramp.length - 2);
+  return ramp[index].map((low, channel) => low + (ramp[index + 1][channel] - low) * (position - index));
+}
+
+function picture({ columns, rows, values, min, max }, ramp) {
+  const pixels = new ImageData(columns, rows);
+  values.forEach((value, index) => {
+    if (value === null) return;
+    const fromTop = (rows - 1 - Math.floor(index / columns)) * columns + (index % columns);
+    pixels.data.set([...colourAt(ramp, (value - min) / (max - min || 1)), 255], 4 * fromTop);
+  });
+  const canvas = Object.assign(document.createElement("canvas"), { width: columns, height: rows });
+  canvas.getContext("2d").putImageData(pixels, 0, 0);
+  return canvas;
+}
+
+const grid = fetched(async (layer, query) => {
+  const loaded = await api.get(`/layers/${layer}`, query);
+  return loaded.min === null ? null : { ...loaded, image: picture(loaded, LAYERS[layer].ramp) };
+});
+
+/** The chosen layer of this floor: undefined while there is none, and null if it is empty here. */
+export function currentLayer() {
+  const { layer } = chosen;
+  if (layer === "none" || !isAvailable(layer)) return undefined;
+  const query = layer === "radio" ? { ...state.level, anchor: chosenAnchor() } : state.level;
+  const survey = layer === "coverage" && [state.captures.length, state.captures.at(-1), state.floors];
+  return grid(layer, query, state.model.current?.id, survey);
+}
+
+export function legend(layer) {
+  if (layer === undefined) return null;
+  if (layer === null) return h("div.legend", "This layer is empty on this floor.");
+  const { legend: title, ramp } = LAYERS[chosen.layer];
+  const text = layer.unit === "m" ? metres : dbm;
+  return h(
+    "div.legend",
+    { role: "group", "aria-label": "Legend" },
+    h("strong", chosen.layer === "radio" ? `${title} at ${chosenAnchor()}` : title),
+    h("div.ramp", { "--ramp": ramp.map((colour) => `rgb(${colour})`).join() }),
+    h("div.ends", h("span", text(layer.min)), h("span", text(layer.max))),
+  );
+}
+
+const option = (type, label, props) =>
+  h("label.option", { key: label }, h("input", { type, ...props }), label);
+
+function toggle(part) {
+  showing[part] = !showing[part];
+  kept.set("showing", showing);
+}
+
+export const layersMenu = () => [
+  h(
+    "fieldset",
+    h("legend", "Layer"),
+    Object.entries(LAYERS).map(([layer, { label }]) =>
+      option("radio", label, {
+        name: "layer",
+        checked: layer === chosen.layer,
+        disabled: !isAvailable(layer),
+        onchange: () => (chosen.layer = layer),
+      }),
+    ),
+    chosen.layer === "radio" &&
+      select(
+        "Anchor",
+        knownAnchors().map((name) => [name, name]),
+        chosenAnchor(),
+        (name) => (chosen.anchor = name),
+      ),
+  ),
+  h(
+    "fieldset",
+    h("legend", "Show"),
+    Object.entries(PARTS).map(([part, label]) =>
+      option("checkbox", label, { checked: showing[part], onchange: () => toggle(part) }),
+    ),
+  ),
+];

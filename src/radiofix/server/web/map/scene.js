@@ -1,0 +1,130 @@
+// Showing what a view wants on the map. Every part of a scene is optional:
+//   fixes     the tags to draw              handles   see handles.js
+//   lines     see paintLine in ground.js    places    true to draw the surveyed places
+//   zones     { strong, except }            anchors   false if the view draws them itself
+//   tap       takes a tapped point          hint      a line on top of the map; with it, a tap places something
+//   dots      overrides `showing` for the tags
+//   cover     shown in place of the map     setsScale true to show a plan that has no scale yet
+
+import { attempt } from "../core/actions.js";
+import { h, render } from "../core/dom.js";
+import {
+  currentFloor,
+  floorName,
+  isHere,
+  levelKey,
+  needsScale,
+  planCorners,
+  showFloorOf,
+} from "../core/floors.js";
+import { redraw, state } from "../core/state.js";
+import { iconButton, select } from "../ui/widgets.js";
+import { canvasLayer } from "./canvas.js";
+import { paintDots } from "./dots.js";
+import { frame, showWholeFloor } from "./framing.js";
+import { paintGrid, paintLayer, paintLine, paintPlaces, paintZones, roundLength } from "./ground.js";
+import { anchorHandle, showHandles } from "./handles.js";
+import { currentLayer, layersMenu, legend, showing } from "./layers.js";
+import { L, latLng, map, pixelsPerMetre, pointOf } from "./leaflet.js";
+
+let scene = { fixes: [], lines: [] };
+let plan = null;
+let zoneNames = [];
+let menuIsOpen = false;
+
+const repaintGround = canvasLayer("ground", 410, (context, view) => {
+  if (!plan) paintGrid(context, view);
+  if (scene.layer) paintLayer(context, view, scene.layer);
+  const hasZones = !scene.isBare && (showing.zones || scene.zones);
+  zoneNames = hasZones ? paintZones(context, view, { filled: !scene.layer, ...scene.zones }) : [];
+  if (scene.places && !scene.isBare) paintPlaces(context, view);
+  for (const line of scene.lines) paintLine(context, view, line);
+});
+
+const repaintDots = canvasLayer("dots", 420, (context, view) =>
+  paintDots(context, view, scene.fixes, { ...showing, ...scene.dots, taken: zoneNames }),
+);
+
+function showPlan(floor) {
+  const key = floor && JSON.stringify([floor.plan.url, planCorners(floor)]);
+  if (key === (plan?.key ?? null)) return;
+  plan?.image.remove();
+  const options = { className: "plan", alt: "Floor plan" };
+  plan = floor && {
+    key,
+    image: L.imageOverlay(floor.plan.url, planCorners(floor).map(latLng), options).addTo(map),
+  };
+}
+
+function floorChooser() {
+  const choose = (key) => showFloorOf(state.floors.find((floor) => levelKey(floor) === key));
+  return select(
+    "Floor",
+    state.floors.map((floor) => [levelKey(floor), floorName(floor)]),
+    levelKey(state.level),
+    choose,
+  );
+}
+
+function scaleBar() {
+  const length = roundLength(40, pixelsPerMetre());
+  return h("div.scale", { "--length": `${length * pixelsPerMetre()}px` }, `${length} m`);
+}
+
+const overlay = () => [
+  h(
+    "div.top",
+    state.floors.length > 1 && floorChooser(),
+    scene.hint && h("p.hint", scene.hint),
+    iconButton("layers", "Layers", () => (menuIsOpen = !menuIsOpen), { "aria-expanded": menuIsOpen }),
+  ),
+  menuIsOpen && h("div.menu", { onkeydown: ({ key }) => (menuIsOpen = key !== "Escape") }, layersMenu()),
+  h("div.key", legend(scene.layer), plan && !scene.isBare && scaleBar()),
+  h(
+    "div.zoom",
+    iconButton("plus", "Zoom in", () => map.zoomIn()),
+    iconButton("minus", "Zoom out", () => map.zoomOut()),
+    iconButton("fit", "Show the whole floor", showWholeFloor),
+  ),
+  scene.hint && h("div.crosshair"),
+];
+
+export function showScene({ fixes = [], lines = [], handles = [], anchors = showing.anchors, ...rest }) {
+  const floor = currentFloor();
+  const isBare = needsScale(floor) && rest.setsScale; // nothing can be placed on a plan without a scale
+  const hasPlan = Boolean(floor.plan) && (isBare || !needsScale(floor));
+  scene = {
+    ...rest,
+    lines,
+    isBare,
+    fixes: isBare ? [] : fixes.filter(isHere),
+    layer: isBare ? undefined : currentLayer(),
+  };
+  showPlan(hasPlan ? floor : null);
+  frame(floor, hasPlan);
+  showHandles([
+    ...(anchors && !isBare ? state.anchors.filter(isHere).map((anchor) => anchorHandle(anchor)) : []),
+    ...handles,
+  ]);
+  map.getContainer().classList.toggle("placing", Boolean(scene.hint));
+  map.getContainer().inert = Boolean(scene.cover);
+  render(document.getElementById("overlay"), scene.cover ? h("div.cover", scene.cover) : overlay());
+  repaintGround();
+  repaintDots();
+}
+
+function tap(place) {
+  if (menuIsOpen) menuIsOpen = false;
+  else if (scene.tap) attempt(() => scene.tap(pointOf(place)));
+  redraw();
+}
+
+map.on({
+  click: ({ latlng }) => tap(latlng),
+  keydown({ originalEvent: event }) {
+    if (event.key !== "Enter" || event.target !== map.getContainer()) return;
+    event.preventDefault(); // or the same key press would answer a dialog that it opens
+    tap(map.getCenter());
+  },
+  zoomend: redraw,
+});

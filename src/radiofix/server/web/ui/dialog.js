@@ -1,0 +1,43 @@
+// Asking a question in a modal dialog.
+
+import { h, render } from "../core/dom.js";
+import { button, field } from "./widgets.js";
+
+const dialog = document.getElementById("dialog");
+
+/**
+ * Resolve to the fields' values and the `choice` made, or to null on Cancel. A field is an input's
+ * attributes and a `label`. A choice is { label, value, detail, kind }; Enter picks the first.
+ */
+export function ask({ title, text, fields = [], choices }) {
+  const form = h(
+    "form",
+    { method: "dialog" },
+    h("h2", { id: "question" }, title),
+    text && h("p", text),
+    fields.map(({ label, ...props }) =>
+      field(label, h("input", { required: true, autocomplete: "off", maxlength: 256, ...props })),
+    ),
+    h(
+      "div.choices",
+      { class: choices[0].detail && "stacked" },
+      choices.map(({ label, value = label, detail, kind = detail ? null : "primary" }) =>
+        h("button.button", { value, class: kind }, h("span", label), detail && h("small", detail)),
+      ),
+      button("Cancel", () => dialog.close(), { kind: "plain" }),
+    ),
+  );
+  render(dialog);
+  render(dialog, form);
+  dialog.returnValue = "";
+  dialog.showModal();
+  dialog.querySelector("input")?.select();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      const values = Object.fromEntries(new FormData(dialog.firstChild));
+      resolve(dialog.returnValue ? { ...values, choice: dialog.returnValue } : null);
+    };
+  });
+}
+
+export const numberField = (name, label, props) => ({ name, label, type: "number", step: "any", ...props });

@@ -1,0 +1,51 @@
+// What shows in place of the site: the login form, or that the server cannot be reached.
+
+import { send, url } from "../core/api.js";
+import { connect } from "../core/connection.js";
+import { h } from "../core/dom.js";
+import { state } from "../core/state.js";
+import { field, help, note } from "./widgets.js";
+
+const REFUSED = "That is not a valid admin or view token.";
+
+let problem =
+  location.search.includes("login=failed") && "That link has expired. Ask for a new one, or use a token.";
+history.replaceState(null, "", `/${location.hash}`);
+
+async function logIn(event) {
+  event.preventDefault();
+  const token = encodeURI(new FormData(event.target).get("token").trim());
+  try {
+    await send("POST", url("/session"), { headers: { authorization: `Bearer ${token}` } });
+    problem = null;
+    await connect();
+  } catch (error) {
+    problem = error.status === 401 || error.status === 403 ? REFUSED : error.message;
+  }
+}
+
+const loginForm = () =>
+  h(
+    "form",
+    { onsubmit: logIn },
+    help("Open the link that the server printed when it started, or enter a token."),
+    field(
+      "Token",
+      h("input", { name: "token", type: "password", required: true, autocomplete: "current-password" }),
+    ),
+    problem && h("div", { role: "alert" }, note(problem, "bad")),
+    h("button.button.primary", "Log in"),
+    help("On the server, ", h("code", "radiofix token"), " makes tokens and new links."),
+  );
+
+export const gate = () =>
+  h(
+    "div.gate",
+    h(
+      "div.card",
+      h("h1", h("img", { src: "/web/icon.svg", alt: "" }), "radiofix"),
+      state.session === null
+        ? loginForm()
+        : help(state.online ? "Loading…" : "The server does not answer. Trying again…"),
+    ),
+  );

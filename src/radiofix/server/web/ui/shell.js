@@ -1,0 +1,118 @@
+// The frame around a view: header, banner, navigation, panel and toast.
+
+import { dismiss, lastEdit, undo } from "../core/actions.js";
+import { api } from "../core/api.js";
+import { disconnect } from "../core/connection.js";
+import { h, render } from "../core/dom.js";
+import { canEdit, state } from "../core/state.js";
+import { isDark, toggleTheme } from "../core/theme.js";
+import { healthSummary } from "../views/health.js";
+import { ask } from "./dialog.js";
+import { icon } from "./icons.js";
+import { button, dot, iconButton } from "./widgets.js";
+
+const SHEETS = ["low", "half", "tall"];
+const SWIPE_PX = 24;
+const part = (id) => document.getElementById(id);
+
+let sheet = "half";
+let swipeFrom;
+let shownPanel;
+
+async function account() {
+  const role = canEdit()
+    ? "You can change everything on this site."
+    : "You can view this site, and change nothing.";
+  const text = `${role} This is radiofix ${state.status.version}.`;
+  if (!(await ask({ title: `Logged in as ${state.session.name}`, text, choices: [{ label: "Log out" }] })))
+    return;
+  disconnect();
+  await api.delete("/session");
+  state.session = null;
+  state.loaded = false;
+}
+
+function header() {
+  const health = healthSummary();
+  const edit = lastEdit();
+  return [
+    h("img.logo", { src: "/web/icon.svg", alt: "" }),
+    h(
+      "div.site",
+      h("strong", state.status.name || "radiofix"),
+      state.status.simulated && h("span.badge.simulated", "Simulated"),
+      !canEdit() && h("span.badge", "View only"),
+    ),
+    h(
+      "a.health",
+      { href: "#health", class: health.kind, "aria-label": `Health: ${health.text}` },
+      dot(health.kind),
+      h("span.long", health.text),
+      h("span.short", health.brief),
+    ),
+    canEdit() && iconButton("undo", edit ? `Undo: ${edit}` : "Nothing to undo", undo, { disabled: !edit }),
+    iconButton(isDark() ? "sun" : "moon", isDark() ? "Light theme" : "Dark theme", toggleTheme),
+    iconButton("user", "Account", account),
+  ];
+}
+
+/** On a phone the panel is a sheet under the map. Its grip is tapped or swiped. */
+function grip() {
+  const resize = (event) => {
+    const swiped = event.detail ? swipeFrom - event.clientY : 0;
+    const step = Math.abs(swiped) > SWIPE_PX ? Math.sign(swiped) : sheet === "tall" ? -1 : 1;
+    sheet = SHEETS[SHEETS.indexOf(sheet) + step] ?? sheet;
+  };
+  return h("button.grip", {
+    "aria-label": sheet === "tall" ? "Show more of the map" : "Show more of the panel",
+    onpointerdown(event) {
+      swipeFrom = event.clientY;
+      event.target.setPointerCapture(event.pointerId);
+    },
+    onpointerup: (event) => resize({ detail: 1, clientY: event.clientY }),
+    onclick: (event) => event.detail || resize(event),
+  });
+}
+
+/** A phone leaves out a `plainTitle`, which only repeats the navigation. */
+const panelParts = ({ title, plainTitle, back, tools, tabs, body, actions }, key) => [
+  grip(),
+  h(
+    "div.head",
+    { class: plainTitle && "plain" },
+    back && iconButton("back", "Back", back),
+    h("h1", { id: "title", tabindex: -1 }, title),
+    tools,
+  ),
+  tabs,
+  h("div.body", { key }, body),
+  actions && h("div.actions", actions),
+];
+
+const toast = ({ text, kind, undoable }) =>
+  h(
+    "div.toast",
+    { class: kind === "error" && "error" },
+    h("span", text),
+    undoable ? button("Undo", undo, { kind: "plain" }) : iconButton("close", "Dismiss", dismiss),
+  );
+
+export function drawShell(views, view, panel) {
+  const key = `${view.id} ${panel.key ?? panel.title}`;
+  const hadFocus = part("panel").contains(document.activeElement);
+  if (key !== shownPanel) sheet = panel.prefersTall ? "tall" : "half";
+  shownPanel = key;
+  document.title = `${view.label} · ${state.status.name || "radiofix"}`;
+  Object.assign(part("app").dataset, { view: view.id, sheet: panel.sheet ?? sheet, online: state.online });
+  const warning = state.online
+    ? state.status.warnings[0]
+    : "Offline. Positions are not up to date. Reconnecting…";
+  const link = ({ id, label }) =>
+    h("a", { key: id, href: `#${id}`, "aria-current": id === view.id && "page" }, icon(id), label);
+  render(part("header"), header());
+  render(part("banner"), warning && h("p", warning));
+  render(part("nav"), views.filter(({ unlisted }) => !unlisted).map(link));
+  render(part("panel"), panelParts(panel, key));
+  render(part("toast"), state.toast && toast(state.toast));
+  if (hadFocus && document.activeElement === document.body) part("title").focus({ preventScroll: true });
+}

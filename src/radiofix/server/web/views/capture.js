@@ -1,0 +1,187 @@
+// Starting a capture: with a tag in the hand, with reference tags, or by room name.
+
+import { api } from "../core/api.js";
+import { startCaptures } from "../core/capturing.js";
+import { h } from "../core/dom.js";
+import { fetched } from "../core/fetched.js";
+import { currentFloor, isHere, levelOf, needsScale, showFloorOf } from "../core/floors.js";
+import { count } from "../core/format.js";
+import { go, kept, state } from "../core/state.js";
+import { heardTags } from "../core/tags.js";
+import { pinHandle } from "../map/handles.js";
+import {
+  button,
+  field,
+  help,
+  note,
+  primary,
+  select,
+  signalBars,
+  tagSelect,
+  textInput,
+} from "../ui/widgets.js";
+import { drawReferences } from "./references.js";
+import { roomNames } from "./rooms.js";
+import { pollSignal, signalOf } from "./signal.js";
+
+const ENOUGH_ANCHORS = 3;
+const CORNERS = 4;
+const SUGGESTIONS = 5;
+const WAYS = [
+  ["hand", "One tag"],
+  ["references", "Reference tags"],
+  ["room", "By room name"],
+];
+
+const chosen = kept.get("survey", { way: "hand", tag: "" });
+let pin = null; // { x, y, floor, building, zone?, replaces? }
+let room = { zone: "" };
+let skipped = 0;
+
+function choose(change) {
+  kept.set("survey", Object.assign(chosen, change));
+}
+
+export function redo(capture) {
+  const place = { ...levelOf(capture), zone: capture.zone, replaces: capture.id };
+  showFloorOf(capture);
+  choose({ way: capture.x === null ? "room" : "hand" });
+  if (capture.x === null) room = place;
+  else pin = { ...place, x: capture.x, y: capture.y };
+}
+
+export function leaveCapture() {
+  pin = null;
+  room = { zone: "" };
+}
+
+export const pollCapture = () => pollSignal(chosen.tag);
+
+const suggestions = fetched((level) => api.get("/survey/next", { ...level, count: SUGGESTIONS }));
+
+async function start(place) {
+  await startCaptures([{ tag: chosen.tag, ...place }]);
+  leaveCapture();
+  skipped = 0;
+}
+
+function hearing() {
+  if (!chosen.tag)
+    return {
+      text: help(
+        state.tags.size
+          ? "Choose the tag that you will carry."
+          : "No tag is heard yet. Switch one on near an anchor.",
+      ),
+    };
+  const links = signalOf(chosen.tag)?.anchors;
+  if (!links) return {};
+  if (!links.length) return { text: note("No anchor hears this tag now.", "bad") };
+  const isFew = links.length < ENOUGH_ANCHORS;
+  const heard = `${count(links.length, "anchor")} ${links.length === 1 ? "hears" : "hear"} this tag.`;
+  return {
+    isHeard: true,
+    text: note(isFew ? `${heard} Three or more give better fixes.` : heard, isFew ? "warn" : "good"),
+    bars: signalBars(links),
+  };
+}
+
+function drawHand() {
+  const { isHeard, text, bars } = hearing();
+  const here = state.captures.filter(isHere);
+  const suggested =
+    here.length >= CORNERS || state.model.current ? suggestions(state.level, here.length, here.at(-1)) : null;
+  const next = suggested?.[skipped % suggested.length];
+  const place = (point) => (pin = { ...(pin?.replaces && pin), ...point, ...state.level });
+  const hasPin = pin && isHere(pin);
+  const advice = next
+    ? "Walk to the dashed ring, which marks the widest gap, or tap any other place."
+    : "Start with the corners of the area. The page then suggests where to go next.";
+  const handles = hasPin ? [pinHandle(pin, place)] : [];
+  if (next)
+    handles.push({
+      ...next,
+      key: "next",
+      kind: "next",
+      label: "The suggested next place",
+      text: "Next",
+      pick: () => place(next),
+    });
+  const actions =
+    next && !hasPin
+      ? [
+          button("Skip", () => (skipped += 1)),
+          primary("I am at the ring", () => start(next), { disabled: !isHeard }),
+        ]
+      : [
+          hasPin && button("Clear", leaveCapture),
+          primary(pin?.replaces ? "Capture it again" : "Capture here", () => start(pin), {
+            disabled: !isHeard || !hasPin,
+          }),
+        ];
+  return {
+    panel: { body: [text, help(advice), bars], actions },
+    scene: { hint: "Tap where you stand", tap: place, handles },
+  };
+}
+
+function drawRoom() {
+  const { isHeard, text, bars } = hearing();
+  const zone = room.zone.trim();
+  const body = [
+    field(
+      "Room",
+      textInput(room.zone, (name) => (room.zone = name), { list: "rooms", placeholder: "Such as Kitchen" }),
+    ),
+    h(
+      "datalist",
+      { id: "rooms" },
+      roomNames(state.captures).map((value) => h("option", { key: value, value })),
+    ),
+    text,
+    help(
+      "No plan is needed. Name the room you are in, and walk about in it for a minute. Do two or more rooms.",
+    ),
+    bars,
+  ];
+  return {
+    panel: {
+      body,
+      actions: primary("Start walking", () => start({ ...state.level, ...room, zone }), {
+        disabled: !isHeard || !zone,
+      }),
+    },
+  };
+}
+
+function drawWay() {
+  if (chosen.way === "room") return drawRoom();
+  if (!needsScale(currentFloor())) return chosen.way === "hand" ? drawHand() : drawReferences();
+  return {
+    panel: {
+      body: note("This floor's plan needs a scale before places can be tapped on it.", "warn"),
+      actions: primary("Go to Set-up", () => go("setup")),
+    },
+  };
+}
+
+export function drawCapture() {
+  const tags = heardTags();
+  if (!chosen.tag && tags.length === 1) choose({ tag: tags[0] });
+  const { panel, scene } = drawWay();
+  const choosers = h(
+    "div.pair",
+    field(
+      "Method",
+      select("Method", WAYS, chosen.way, (way) => choose({ way })),
+    ),
+    chosen.way === "references"
+      ? panel.chooser
+      : tagSelect("Tag in your hand", [...new Set([...tags, chosen.tag || []].flat())], chosen.tag, (tag) =>
+          choose({ tag }),
+        ),
+  );
+  const simulated =
+    state.status.simulated && help("Simulated: a tag jumps to the place that you capture it at.");
+  return { panel: { ...panel, body: [choosers, panel.body, simulated] }, scene };
+}

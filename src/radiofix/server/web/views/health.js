@@ -1,0 +1,100 @@
+// Health: the sources, the anchors, and the reads that were not used.
+
+import { isHere, showFloorOf } from "../core/floors.js";
+import { ago, capital, count, joined } from "../core/format.js";
+import { state } from "../core/state.js";
+import { anchorHandle } from "../map/handles.js";
+import { dot, facts, heading, help, list, note, row } from "../ui/widgets.js";
+
+const SOURCE_KINDS = {
+  connected: "good",
+  listening: "good",
+  finished: "idle",
+  connecting: "warn",
+  retrying: "bad",
+};
+const ANCHOR_KINDS = { ok: "good", drifted: "warn", silent: "bad", "never heard": "idle" };
+
+const readsPerSecond = (rate) => `${Math.round(rate).toLocaleString("en")} reads/s`;
+
+/** For the header: { kind, text, brief }. */
+export function healthSummary() {
+  if (!state.online) return { kind: "bad", text: "Offline", brief: "Offline" };
+  const { sources, reads_per_second: rate } = state.status;
+  const down = sources.filter((source) => ["warn", "bad"].includes(SOURCE_KINDS[source.state])).length;
+  const well = state.anchors.filter((anchor) => anchor.state === "ok").length;
+  const all = state.anchors.length;
+  if (!all && !down) return { kind: "idle", text: "No anchor heard yet", brief: "0" };
+  const anchors = well === all ? count(all, "anchor") : `${well} of ${count(all, "anchor")}`;
+  return {
+    kind: down ? "bad" : well < all ? "warn" : "good",
+    text: joined(down && `${count(down, "source")} down`, anchors, readsPerSecond(rate)),
+    brief: down ? `${down} down` : `${well}/${all}`,
+  };
+}
+
+const sourceRow = (source) =>
+  row({
+    key: source.name,
+    start: dot(SOURCE_KINDS[source.state]),
+    title: source.name,
+    detail: joined(
+      source.type,
+      count(source.reads, "read"),
+      source.malformed && `${source.malformed} malformed`,
+      source.last_error && `${source.last_error} (${ago(source.last_error_time)})`,
+    ),
+    end: capital(source.state),
+  });
+
+function anchorDetail({ state: condition, known, tags, last_heard: heard, drift_db: drift }) {
+  return joined(
+    condition === "silent" ? heard && `Last heard ${ago(heard)}` : heard && `Hears ${count(tags, "tag")}`,
+    condition === "drifted" && `off by ${drift} dB`,
+    state.model.current && !known && "not in the model",
+  );
+}
+
+export const anchorRow = (anchor, props) =>
+  row({
+    key: anchor.anchor,
+    start: dot(ANCHOR_KINDS[anchor.state]),
+    title: anchor.anchor,
+    detail: anchorDetail(anchor),
+    end: anchor.state === "ok" ? readsPerSecond(anchor.reads_per_second) : capital(anchor.state),
+    ...props,
+  });
+
+function draw() {
+  const { sources, warnings, reads, reads_per_second: rate, storage } = state.status;
+  const rejected = Object.entries(reads.rejected).filter(([, n]) => n);
+  const ailingFirst = [...state.anchors].sort((a, b) => (a.state === "ok") - (b.state === "ok"));
+  const body = [
+    warnings.map((warning) => note(warning, "warn")),
+    facts([
+      ["Arriving", readsPerSecond(rate)],
+      ["History on disk", `${(storage.history_bytes / 1e6).toFixed(1)} MB`],
+    ]),
+    sources.length > 0 && [heading("Sources"), list("Sources", sources.map(sourceRow))],
+    heading("Anchors"),
+    ailingFirst.length
+      ? list(
+          "Anchors",
+          ailingFirst.map((anchor) => anchorRow(anchor, { onclick: () => showFloorOf(anchor) })),
+        )
+      : help("None has been heard yet."),
+    rejected.length > 0 && [
+      heading("Reads not used"),
+      list(
+        "Reads not used",
+        rejected.map(([reason, n]) =>
+          row({ key: reason, title: capital(reason), end: n.toLocaleString("en") }),
+        ),
+      ),
+    ],
+  ];
+  const handles = state.anchors.filter(isHere).map((anchor) => anchorHandle(anchor, { text: anchor.anchor }));
+  return { panel: { title: "Health", body }, scene: { anchors: false, handles } };
+}
+
+export const health = { id: "health", label: "Health", unlisted: true, draw };

@@ -1,0 +1,61 @@
+// The set-up step that logs a phone in by QR code.
+
+import { api } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { clock } from "../core/format.js";
+import { state } from "../core/state.js";
+import { button, buttons, help, note } from "../ui/widgets.js";
+
+let link = null;
+let wasShown = false;
+
+async function makeLink(role) {
+  link = { ...(await api.post("/login-links", { role })), role };
+  wasShown ||= link.reachable;
+}
+
+const opening = () => [
+  note("Only this computer can reach the server now.", "warn"),
+  help("To let a phone on the same network in, stop the server and start it like this:"),
+  h("pre", `radiofix ${state.status.simulated ? "demo" : "serve SITE_DIR"} --host 0.0.0.0`),
+  help("Then come back to this step, and scan its QR code with the phone's camera."),
+];
+
+const code = () => [
+  h("img.qr", { src: link.qr, alt: "QR code of the login link" }),
+  help(
+    `Scan it with the phone's camera. Until ${clock(link.expires)}, anyone with this code can log in and ${link.role === "admin" ? "change" : "view"} the site.`,
+  ),
+  h("input", {
+    readonly: true,
+    value: link.url,
+    "aria-label": "Login link",
+    onfocus: (event) => event.target.select(),
+  }),
+];
+
+function draw() {
+  const offer = [
+    !link &&
+      help(
+        "Carry a phone during the survey. Put it on the same network as this server, and scan a code to log it in.",
+      ),
+    buttons(
+      button("Code to survey", () => makeLink("admin")),
+      button("Code to view only", () => makeLink("view")),
+    ),
+    link && code(),
+  ];
+  return {
+    panel: { body: state.status.loopback && !link?.reachable ? opening() : offer, prefersTall: true },
+  };
+}
+
+export const phoneStep = {
+  title: "Phone",
+  isOptional: true,
+  isDone: () => wasShown,
+  summary: () => "Scan a QR code, and survey on foot",
+  leave: () => (link = null),
+  draw,
+};

@@ -1,0 +1,183 @@
+// The set-up step for floors and their plans. Nothing here moves a surveyed place.
+
+import { edited } from "../core/actions.js";
+import { Refusal, api, send } from "../core/api.js";
+import {
+  currentFloor,
+  floorName,
+  levelKey,
+  levelOf,
+  needsScale,
+  sameLevel,
+  showFloorOf,
+} from "../core/floors.js";
+import { count, joined } from "../core/format.js";
+import { reload } from "../core/site.js";
+import { canEdit, state } from "../core/state.js";
+import { ask, numberField } from "../ui/dialog.js";
+import { button, buttons, fileButton, heading, help, iconButton, list, note, row } from "../ui/widgets.js";
+
+const IMAGES = "image/png,image/jpeg,image/svg+xml";
+
+const pathOf = (floor, rest = "") => `/floors/${floor.floor}${rest}`;
+
+export const changeFloor = (floor, fields) => api.put(pathOf(floor), fields, { building: floor.building });
+
+export const moveContents = (floor, move) =>
+  api.post(pathOf(floor, "/move"), move, { building: floor.building });
+
+const putPlan = (floor, image) => api.put(pathOf(floor, "/plan"), image, { building: floor.building });
+
+const deleteFloor = (floor) => api.delete(pathOf(floor), { building: floor.building });
+
+export const scaleNote = () =>
+  needsScale(currentFloor()) &&
+  note(
+    `This floor's plan has no scale yet, so a grid stands in for it.${canEdit() ? " Set the scale in Set-up." : ""}`,
+    "warn",
+  );
+
+/** What is placed on a floor, in words; empty if nothing is. */
+export function contentsOf(floor) {
+  const kinds = { "surveyed place": state.captures, anchor: state.anchors, zone: state.zones };
+  const counts = Object.entries(kinds).map(([name, things]) => [
+    things.filter((thing) => thing.x !== null && sameLevel(thing, floor)).length,
+    name,
+  ]);
+  return new Intl.ListFormat("en-GB").format(counts.filter(([n]) => n).map(([n, name]) => count(n, name)));
+}
+
+/** Make a change to a floor that can be undone, image and all. */
+async function editFloor(floor, text, change) {
+  const existed = state.floors.includes(floor);
+  const image = floor.plan && (await send("GET", floor.plan.url)).content;
+  await change();
+  await reload("floors");
+  edited(text, async () => {
+    await deleteFloor(floor);
+    if (existed)
+      await changeFloor(floor, {
+        name: floor.name,
+        metres_per_pixel: floor.metres_per_pixel,
+        origin: floor.origin,
+      });
+    if (image) await putPlan(floor, image);
+  });
+}
+
+async function upload(file) {
+  const floor = currentFloor();
+  const contents = contentsOf(floor);
+  let answer;
+  if (floor.plan && !needsScale(floor)) {
+    answer = await ask({
+      title: "Replace the plan?",
+      text: contents && `The ${contents} on this floor keep their coordinates either way.`,
+      choices: [
+        {
+          label: "It shows the same area",
+          value: "same",
+          detail: "The new image takes the old one's place and width.",
+        },
+        { label: "It is framed differently", detail: "Set its scale and origin afterwards." },
+      ],
+    });
+    if (!answer) return;
+  }
+  await editFloor(floor, "Uploaded the plan.", async () => {
+    const { plan } = await putPlan(floor, file);
+    const scale = answer?.choice === "same" ? (floor.metres_per_pixel * floor.plan.width) / plan.width : null;
+    await changeFloor(floor, { metres_per_pixel: scale });
+  });
+}
+
+const useGrid = (floor) =>
+  editFloor(floor, "Using a blank grid.", () =>
+    api.delete(pathOf(floor, "/plan"), { building: floor.building }),
+  );
+
+const nameField = (value) => ({ name: "name", label: "Name (optional)", value, required: false });
+
+async function addFloor() {
+  const { building } = state.level;
+  const number =
+    Math.max(...state.floors.filter((floor) => floor.building === building).map(({ floor }) => floor)) + 1;
+  const answer = await ask({
+    title: "Add a floor",
+    fields: [
+      numberField("floor", "Number (the ground floor is 0)", { value: number, step: 1 }),
+      nameField(""),
+    ],
+    choices: [{ label: "Add" }],
+  });
+  if (!answer) return;
+  const floor = { floor: Number(answer.floor), building };
+  if (state.floors.some((each) => sameLevel(each, floor)))
+    throw new Refusal(`Floor ${floor.floor} exists already.`);
+  await editFloor(floor, `Added floor ${floor.floor}.`, () =>
+    changeFloor(floor, { name: answer.name.trim() }),
+  );
+  state.level = levelOf(floor);
+}
+
+async function renameFloor(floor) {
+  const answer = await ask({
+    title: `Name floor ${floor.floor}`,
+    fields: [nameField(floor.name)],
+    choices: [{ label: "Save" }],
+  });
+  if (answer)
+    await editFloor(floor, "Renamed the floor.", () => changeFloor(floor, { name: answer.name.trim() }));
+}
+
+function removeFloor(floor) {
+  const contents = contentsOf(floor);
+  if (contents) throw new Refusal(`${floorName(floor)} still has ${contents}. Remove those first.`);
+  return editFloor(floor, `Removed ${floorName(floor)}.`, () => deleteFloor(floor));
+}
+
+const floorRow = (floor) =>
+  row({
+    key: levelKey(floor),
+    title: floorName(floor),
+    detail: joined(floor.plan ? "Plan" : "Blank grid", needsScale(floor) && "no scale yet"),
+    current: sameLevel(floor, state.level),
+    onclick: () => showFloorOf(floor),
+    tools: [
+      iconButton("edit", `Rename ${floorName(floor)}`, () => renameFloor(floor)),
+      iconButton("remove", `Remove ${floorName(floor)}`, () => removeFloor(floor)),
+    ],
+  });
+
+function draw() {
+  const floor = currentFloor();
+  const intro = help(
+    "A PNG, JPEG or SVG image of the floor, of up to 20 MB. A photo of the fire escape plan will do.",
+  );
+  const grid = button("Use a blank grid", () => useGrid(floor));
+  if (!state.floors.length) {
+    const body = [intro, help("With no image, use a grid in metres. A survey by room name needs neither.")];
+    return {
+      panel: { body, actions: [grid, fileButton("Upload a plan", IMAGES, upload, { kind: "primary" })] },
+    };
+  }
+  const body = [
+    !floor.plan && intro,
+    buttons(
+      fileButton(floor.plan ? "Replace the plan" : "Upload a plan", IMAGES, upload),
+      floor.plan && grid,
+    ),
+    heading("Floors"),
+    list("Floors", state.floors.map(floorRow)),
+    buttons(button("Add a floor", addFloor, { symbol: "plus" })),
+  ];
+  return { panel: { body } };
+}
+
+export const planStep = {
+  title: "Floor plan",
+  isDone: () => state.floors.length > 0,
+  summary: () =>
+    state.floors.length ? count(state.floors.length, "floor") : "Upload an image, or use a blank grid",
+  draw,
+};

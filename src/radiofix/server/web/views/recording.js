@@ -1,0 +1,65 @@
+// A capture while its reads arrive.
+
+import { cancelCaptures, capturing, finishCaptures } from "../core/capturing.js";
+import { h } from "../core/dom.js";
+import { isHere } from "../core/floors.js";
+import { count, dbm, duration, joined } from "../core/format.js";
+import { nameOf } from "../core/tags.js";
+import { bars, button, progress } from "../ui/widgets.js";
+
+const ENOUGH_READS = 20; // as the server counts them, for the length of a bar
+
+const GOOD = "var(--good)";
+
+const perAnchor = (capture) =>
+  bars(
+    "Reads per anchor",
+    capture.anchors.map(({ anchor, reads, rssi, enough }) => ({
+      name: anchor,
+      share: reads / ENOUGH_READS,
+      text: joined(count(reads, "read"), dbm(rssi)),
+      colour: enough ? GOOD : null,
+    })),
+  );
+
+const perTag = (captures) =>
+  bars(
+    "Reads per tag",
+    captures.map(({ tag, reads, anchors, progress: share, state }) => ({
+      name: nameOf(tag),
+      share,
+      text: reads ? joined(count(reads, "read"), count(anchors.length, "anchor")) : "not heard",
+      colour: state === "saved" ? GOOD : null,
+    })),
+  );
+
+/** `scene` is what the map shows besides the places being captured. */
+export function drawRecording(scene) {
+  const captures = capturing();
+  const [first] = captures;
+  const isWalk = first.x === null;
+  const reads = captures.reduce((sum, capture) => sum + capture.reads, 0);
+  const share = captures.reduce((sum, capture) => sum + capture.progress, 0) / captures.length;
+  const seconds = Math.max(...captures.map((capture) => capture.seconds));
+  const handle = ({ id, x, y, tag }) => ({
+    x,
+    y,
+    key: `recording ${id}`,
+    kind: "recording",
+    label: `Capturing ${nameOf(tag)}`,
+  });
+  return {
+    panel: {
+      title:
+        captures.length > 1
+          ? `Capturing ${captures.length} tags`
+          : isWalk
+            ? `Walk about in ${first.zone}`
+            : "Hold still",
+      tools: h("span.tally", reads ? joined(count(reads, "read"), duration(seconds)) : "Waiting for reads"),
+      body: [progress("Capture", share), captures.length > 1 ? perTag(captures) : perAnchor(first)],
+      actions: [button("Cancel", cancelCaptures), button("Save now", finishCaptures, { disabled: !reads })],
+    },
+    scene: { ...scene, tap: null, handles: captures.filter(isHere).map(handle) },
+  };
+}

@@ -1,0 +1,165 @@
+// The set-up step that gives a plan its scale and origin.
+
+import { edited } from "../core/actions.js";
+import { Refusal } from "../core/api.js";
+import { currentFloor, drawnScale, floorName, needsScale, showFloorOf } from "../core/floors.js";
+import { coordinates, metres } from "../core/format.js";
+import { reload } from "../core/site.js";
+import { state } from "../core/state.js";
+import { distance, pixelsPerMetre } from "../map/leaflet.js";
+import { ask, numberField } from "../ui/dialog.js";
+import { button, buttons, facts, help, primary } from "../ui/widgets.js";
+import { changeFloor, contentsOf, moveContents } from "./plan.js";
+
+const LEAST_PX = 12;
+
+let tool = null; // { points, wanted }: two points for the scale, or one for the origin
+
+/** Take each point p of the plan to scale × p + shift, and ask whether what is on the floor goes along. */
+async function transform(floor, { scale, shift }, text) {
+  const contents = !needsScale(floor) && contentsOf(floor);
+  let moves = false;
+  if (contents) {
+    const answer = await ask({
+      title: "What about the places on this floor?",
+      text: `It has ${contents}.`,
+      choices: [
+        {
+          label: "Keep their coordinates",
+          detail: "Only the plan changes. Choose this if they were measured.",
+        },
+        {
+          label: "Move them with the plan",
+          value: "move",
+          detail: "Choose this if they were tapped on the plan. Train again afterwards.",
+        },
+      ],
+    });
+    if (!answer) return;
+    moves = answer.choice === "move";
+  }
+  const origin = floor.origin.map((value, axis) => scale * value + shift[axis]);
+  const restorePlan = () =>
+    changeFloor(floor, { metres_per_pixel: floor.metres_per_pixel, origin: floor.origin });
+  await changeFloor(floor, { metres_per_pixel: drawnScale(floor) * scale, origin });
+  if (moves) {
+    await moveContents(floor, { scale, shift }).catch(async (refusal) => {
+      await restorePlan();
+      throw refusal;
+    });
+  }
+  await reload("floors");
+  tool = null;
+  edited(text, async () => {
+    if (moves) await moveContents(floor, { scale: 1 / scale, shift: shift.map((value) => -value / scale) });
+    await restorePlan();
+  });
+}
+
+async function askDistance(floor, [a, b]) {
+  if (distance(a, b) * pixelsPerMetre() < LEAST_PX)
+    throw new Refusal("The two points are too close. Drag them apart.");
+  const answer = await ask({
+    title: "How far apart are they?",
+    fields: [numberField("metres", "Distance in metres", { min: 0.01, max: 100000, inputmode: "decimal" })],
+    choices: [{ label: "Set the scale" }],
+  });
+  if (!answer) return;
+  const scale = Number(answer.metres) / distance(a, b);
+  // A plan with no scale grows from its own corner. One with a scale grows from (0, 0), which keeps its spot.
+  const shift = needsScale(floor) ? floor.origin.map((value) => value * (1 - scale)) : [0, 0];
+  await transform(floor, { scale, shift }, "Set the scale.");
+}
+
+async function askCoordinates(floor, [point]) {
+  const answer = await ask({
+    title: "What are its coordinates?",
+    text: "x runs to the right, and y up.",
+    fields: [numberField("x", "x in metres", { value: 0 }), numberField("y", "y in metres", { value: 0 })],
+    choices: [{ label: "Set the origin" }],
+  });
+  if (answer)
+    await transform(floor, { scale: 1, shift: [answer.x - point.x, answer.y - point.y] }, "Set the origin.");
+}
+
+const TOOLS = {
+  2: {
+    help: "Tap two points whose distance you know, such as the ends of a long wall. Zoom in and drag them to be exact.",
+    hints: ["Tap the first point", "Tap the second point", "Drag to adjust"],
+    action: "Enter the distance",
+    finish: askDistance,
+  },
+  1: {
+    help: "Tap a point whose coordinates you know. This lines the plan up with a survey that was measured elsewhere.",
+    hints: ["Tap a known point", "Drag to adjust"],
+    action: "Enter its coordinates",
+    finish: askCoordinates,
+  },
+};
+
+const begin = (wanted) => (tool = { points: [], wanted, plan: currentFloor().plan.url });
+
+function drawTool(floor) {
+  const { points, wanted } = tool;
+  const words = TOOLS[wanted];
+  const handle = (point, index) => ({
+    ...point,
+    key: `point ${index}`,
+    kind: "corner",
+    label: `Point ${index + 1}`,
+    move: (to) => (points[index] = to),
+  });
+  return {
+    panel: {
+      body: help(words.help),
+      actions: [
+        !needsScale(floor) && button("Cancel", () => (tool = null)),
+        primary(words.action, () => words.finish(floor, points), { disabled: points.length < wanted }),
+      ],
+    },
+    scene: {
+      hint: words.hints[points.length],
+      tap: (point) => (points[Math.min(points.length, wanted - 1)] = point),
+      handles: points.map(handle),
+      lines: [{ points, dash: [6, 5] }],
+    },
+  };
+}
+
+function draw() {
+  const floor = currentFloor();
+  if (tool?.plan !== floor.plan?.url) tool = null;
+  if (!floor.plan) return { panel: { body: help("This floor has no plan. Its grid is in metres already.") } };
+  if (needsScale(floor) && !tool) begin(2);
+  if (tool) return drawTool(floor);
+  const [x, y] = floor.origin;
+  const sides = [floor.plan.width, floor.plan.height].map((pixels) =>
+    metres(pixels * floor.metres_per_pixel),
+  );
+  const body = [
+    facts([
+      ["The image covers", sides.join(" × ")],
+      ["Its bottom left corner", coordinates({ x, y })],
+    ]),
+    buttons(
+      button("Measure again", () => begin(2), { symbol: "ruler" }),
+      button("Set the origin", () => begin(1), { symbol: "survey" }),
+    ),
+  ];
+  return { panel: { body }, scene: { places: true } };
+}
+
+function summary() {
+  const unscaled = state.floors.find(needsScale);
+  if (unscaled) return `${floorName(unscaled)} needs one`;
+  return state.floors.length ? "In metres" : "Tap two points, and type their distance";
+}
+
+export const scaleStep = {
+  title: "Scale",
+  isDone: () => state.floors.length > 0 && !state.floors.some(needsScale),
+  summary,
+  open: () => needsScale(currentFloor()) || showFloorOf(state.floors.find(needsScale)),
+  leave: () => (tool = null),
+  draw,
+};

@@ -1,0 +1,115 @@
+// Training, and the live model beside the one before it.
+
+import { edited } from "../core/actions.js";
+import { api, url } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { capital, count, dateAndTime, percent } from "../core/format.js";
+import { reload } from "../core/site.js";
+import { go, state } from "../core/state.js";
+import {
+  button,
+  buttons,
+  download,
+  empty,
+  fileButton,
+  heading,
+  help,
+  note,
+  primary,
+  progress,
+} from "../ui/widgets.js";
+
+const CLEARLY_WORSE = 1.1;
+
+const exactMetres = (value) => `${value.toFixed(2)} m`;
+
+const MEASURES = [
+  ["Median error", ({ error }) => error?.median, exactMetres],
+  ["Mean error", ({ error }) => error?.mean, exactMetres],
+  ["9 in 10 within", ({ error }) => error?.p90, exactMetres],
+  ["Right floor", ({ error }) => (state.floors.length > 1 ? error?.floor_accuracy : null), percent],
+  ["Right zone", ({ error }) => error?.zone_accuracy, percent],
+  ["Places", ({ places }) => places, String],
+  ["Anchors", ({ anchors }) => anchors, String],
+];
+
+async function train() {
+  await api.post("/training", {});
+  await reload("training");
+}
+
+const swap = () => api.post("/model/back");
+
+async function goBack() {
+  await swap();
+  edited("Went back to the previous model.", swap);
+}
+
+async function load(file) {
+  const before = state.model.current;
+  const { current } = await api.put("/model/file", file);
+  if (before && before.id !== current.id) edited("The loaded model is live.", swap);
+}
+
+function comparison(current, previous) {
+  const models = [current, previous].filter(Boolean);
+  const measureRow = ([name, read, word]) => {
+    const values = models.map((model) => read(model) ?? null);
+    return (
+      values.some((value) => value !== null) &&
+      h(
+        "tr",
+        { key: name },
+        h("th", name),
+        values.map((value) => h("td", value === null ? "–" : word(value))),
+      )
+    );
+  };
+  const titles = models.map((model, index) =>
+    h("th", { title: dateAndTime(model.time) }, index ? "Previous" : "Live"),
+  );
+  return [
+    h(
+      "table.scores",
+      { "aria-label": "Models" },
+      h("thead", h("tr", h("th", "Cross-validated"), titles)),
+      h("tbody", MEASURES.map(measureRow)),
+    ),
+    current.error?.mean > CLEARLY_WORSE * (previous?.error?.mean ?? Infinity) &&
+      note("The live model's error is larger than the previous one's.", "warn"),
+    help("Each figure comes from places that were left out of training."),
+    previous && buttons(button("Go back to the previous model", goBack, { symbol: "undo" })),
+  ];
+}
+
+function actions() {
+  const { current, survey_changed: isOutdated } = state.model;
+  if (state.training.state === "running") return button("Cancel training", () => api.delete("/training"));
+  const props = { disabled: !state.captures.length };
+  return current && !isOutdated
+    ? [button("Train again", train, props), primary("See the tags", () => go("live"))]
+    : primary("Train", train, props);
+}
+
+export function drawTraining() {
+  const { current, previous, survey_changed: isOutdated } = state.model;
+  const { stage, progress: share, error, notes } = state.training;
+  const isRunning = state.training.state === "running";
+  const ready = state.captures.length
+    ? `Ready to learn from ${count(state.captures.length, "place")}. It goes live by itself.`
+    : "Capture some places first.";
+  const body = [
+    isRunning && [
+      h("div.working", h("strong", capital(stage)), h("span", percent(share))),
+      progress("Training", share),
+      help("This runs on the server. You can leave the page."),
+    ],
+    error && note(error, "bad"),
+    !isRunning && current && isOutdated && note("The survey has changed since the live model was trained."),
+    current ? comparison(current, previous) : !isRunning && empty("survey", "No model yet", ready),
+    notes.length > 0 && [heading("Notes from training"), notes.map((text) => help(text))],
+    heading("Model file"),
+    buttons(fileButton("Load", ".rfx", load), current && download("Download", url("/model/file"))),
+  ];
+  return { panel: { body, actions: actions() } };
+}

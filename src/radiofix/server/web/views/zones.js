@@ -1,0 +1,200 @@
+// Zones: the list, who is in them, and drawing and editing one.
+
+import { Refusal, api, path } from "../core/api.js";
+import { edited } from "../core/actions.js";
+import { h } from "../core/dom.js";
+import {
+  cornersOf,
+  currentFloor,
+  floorIfSeveral,
+  levelOf,
+  needsScale,
+  sameLevel,
+  showFloorOf,
+} from "../core/floors.js";
+import { count } from "../core/format.js";
+import { reload } from "../core/site.js";
+import { canEdit, go, state } from "../core/state.js";
+import { occupants } from "../core/tags.js";
+import { zoneColour } from "../core/theme.js";
+import { button, empty, field, help, iconButton, list, primary, row, textInput } from "../ui/widgets.js";
+import { eventList } from "./events.js";
+import { scaleNote } from "./plan.js";
+import { selectTag } from "./tag.js";
+
+let draft = null; // { original, name, corners, picked, floor, building }
+
+/** Turn `before` into `after`. Either may be null, and the name may differ. */
+async function replace(before, after) {
+  if (after) await api.put(path`/zones/${after.name}`, { ...levelOf(after), polygon: after.polygon });
+  if (before && before.name !== after?.name) await api.delete(path`/zones/${before.name}`);
+  await reload("zones");
+}
+
+async function commit(after, text) {
+  const before = draft.original;
+  await replace(before, after);
+  draft = null;
+  edited(text, () => replace(after, before));
+}
+
+function save() {
+  const name = draft.name.trim();
+  if (name !== draft.original?.name && state.zones.some((zone) => zone.name === name)) {
+    throw new Refusal(`There is a zone named ${name} already. Choose another name.`);
+  }
+  return commit(
+    { name, ...levelOf(draft), polygon: draft.corners.map(({ x, y }) => [x, y]) },
+    `Saved zone ${name}.`,
+  );
+}
+
+function begin(zone) {
+  showFloorOf(zone);
+  if (canEdit())
+    draft = {
+      original: zone,
+      name: zone?.name ?? "",
+      corners: zone ? cornersOf(zone) : [],
+      picked: null,
+      ...state.level,
+    };
+}
+
+function cornerHandles() {
+  const { corners } = draft;
+  const corner = (point, index) => ({
+    ...point,
+    key: `corner ${index}`,
+    kind: index === draft.picked ? "corner picked" : "corner",
+    label: `Corner ${index + 1}`,
+    pick: () => (draft.picked = index),
+    move(to) {
+      corners[index] = to;
+      draft.picked = index;
+    },
+  });
+  const middle = (from, index) => {
+    const to = corners[(index + 1) % corners.length];
+    const point = { x: (from.x + to.x) / 2, y: (from.y + to.y) / 2 };
+    const insert = (at) => {
+      corners.splice(index + 1, 0, at);
+      draft.picked = index + 1;
+    };
+    const label = `Add a corner after corner ${index + 1}`;
+    return {
+      ...point,
+      key: `middle ${index}`,
+      kind: "middle",
+      label,
+      pick: () => insert(point),
+      move: insert,
+    };
+  };
+  return [...corners.map(corner), ...(draft.original ? corners.map(middle) : [])];
+}
+
+function drawDraft() {
+  const { original, corners } = draft;
+  const isComplete = corners.length >= 3 && draft.name.trim();
+  const removeCorner = () => {
+    corners.splice(draft.picked ?? -1, 1);
+    draft.picked = null;
+  };
+  const panel = {
+    title: original ? "Edit zone" : "New zone",
+    back: () => (draft = null),
+    tools:
+      original && iconButton("remove", "Delete zone", () => commit(null, `Deleted zone ${original.name}.`)),
+    body: [
+      field(
+        "Name",
+        textInput(draft.name, (name) => (draft.name = name), {
+          placeholder: "Such as Loading dock",
+          onkeydown: ({ key }) => key === "Enter" && isComplete && save(),
+        }),
+      ),
+      help(
+        original
+          ? "Drag a corner to move it. Drag the dot on a side to add one."
+          : "Tap three or more corners in order, and drag any of them to adjust it.",
+      ),
+    ],
+    actions: [
+      button("Remove corner", removeCorner, { disabled: original ? draft.picked === null : !corners.length }),
+      primary("Save zone", save, { disabled: !isComplete }),
+    ],
+  };
+  if (!sameLevel(draft, state.level)) return { panel, scene: {} };
+  const scene = {
+    zones: { except: original?.name },
+    anchors: false,
+    lines: [{ points: corners, closed: true }],
+    handles: cornerHandles(),
+  };
+  if (!original)
+    Object.assign(scene, {
+      hint: "Tap each corner",
+      tap: (point) => (draft.picked = corners.push(point) - 1),
+    });
+  return { panel, scene };
+}
+
+/** Whether a ray to the right of the point crosses the outline an odd number of times. */
+function contains({ polygon }, { x, y }) {
+  const crossed = polygon.filter(([x1, y1], index) => {
+    const [x2, y2] = polygon.at(index - 1);
+    return y1 > y !== y2 > y && x < x1 + ((y - y1) * (x2 - x1)) / (y2 - y1);
+  });
+  return crossed.length % 2 === 1;
+}
+
+const zoneRow = (zone, index) =>
+  row({
+    key: zone.name,
+    start: h("span.swatch", { "--colour": zoneColour(index) }),
+    title: zone.name,
+    detail: floorIfSeveral(zone),
+    end: count(occupants(zone.name).length, "tag"),
+    onclick: () => begin(zone),
+  });
+
+function draw() {
+  if (draft) return drawDraft();
+  const openTag = ({ tag }) => {
+    selectTag(tag);
+    go("live");
+  };
+  const pickZone = (point) => {
+    const zone = state.zones.findLast((each) => sameLevel(each, state.level) && contains(each, point));
+    if (zone) begin(zone);
+  };
+  const nothing = empty(
+    "zones",
+    "No zones yet",
+    "Outline a room or an area, and see when tags enter and leave it.",
+  );
+  return {
+    panel: {
+      title: "Zones",
+      plainTitle: true,
+      body: [
+        scaleNote(),
+        state.zones.length ? list("Zones", state.zones.map(zoneRow)) : nothing,
+        state.zones.length + state.zoneEvents.length > 0 &&
+          eventList(state.zoneEvents, { named: true, pick: openTag }),
+      ],
+      actions:
+        canEdit() &&
+        primary("Draw a zone", () => begin(null), { symbol: "plus", disabled: needsScale(currentFloor()) }),
+    },
+    scene: {
+      zones: { strong: true },
+      fixes: [...state.tags.values()],
+      dots: { names: false, radii: false, trails: false },
+      tap: pickZone,
+    },
+  };
+}
+
+export const zones = { id: "zones", label: "Zones", draw, leave: () => (draft = null) };
