@@ -30,7 +30,7 @@ def resampled_means(values: Floats, *groupings: Ints) -> Floats:
             times *= rng.multinomial(size, np.full(size, 1 / size), len(times))[:, group]
         drawn.append(times @ sums)
     totals, counts = np.hsplit(np.vstack(drawn), 2)
-    return np.divide(totals, counts, out=np.full_like(totals, np.nan), where=counts > 0)
+    return np.asarray(totals / np.where(counts > 0, counts, np.nan))
 
 
 def interval(means: Floats) -> tuple[float, float, float]:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -77,7 +77,7 @@ def compare(
     folds = held_out(samples, seed) if test is None else []
     splits: dict[str, list[_Split]] = {}
     for each in {filter, *(recipe.filter for recipe in recipes.values())}:
-        samples = replace(samples, evidence=test_reads.evidence(each, survey_reads.anchors))
+        samples = test_reads.survey(each)
         splits[each] = [_Split(samples.take(~tested), samples.take(tested)) for tested in folds]
         splits[each] = splits[each] or [_Split(survey_reads.survey(each), samples)]
 

@@ -1,10 +1,11 @@
 """Independent jobs on every core, with progress, and no worker left behind by Ctrl-C."""
 
+import os
 import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 import joblib
@@ -28,7 +29,7 @@ def run_jobs(
     results: dict[int, Result] = {}
     with joblib.parallel_config("loky", inner_max_num_threads=1, max_nbytes=None), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"\d+ tasks", module="joblib")  # on giving up unfinished jobs
-        with _deaf_to_interrupts():
+        with _starting_workers():
             running = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)(calls)
         try:
             for n, result in running:
@@ -45,13 +46,14 @@ def _numbered(n: int, job: Callable[[], Result]) -> tuple[int, Result]:
 
 
 @contextmanager
-def _deaf_to_interrupts() -> Iterator[None]:
-    """Workers started in here ignore Ctrl-C. They print no traceback, and this process ends them."""
-    if threading.current_thread() is not threading.main_thread():
+def _starting_workers() -> Iterator[None]:
+    """Set what the workers inherit, for the moment that it takes to start them."""
+    with ExitStack() as undo:
+        # They ignore Ctrl-C, so that they print no traceback. This process ends them.
+        if threading.current_thread() is threading.main_thread():
+            undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        # They start as `python -m`, which would import a user's own signal.py from the current folder.
+        if "PYTHONSAFEPATH" not in os.environ:
+            os.environ["PYTHONSAFEPATH"] = "1"
+            undo.callback(os.environ.pop, "PYTHONSAFEPATH")
         yield
-        return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)

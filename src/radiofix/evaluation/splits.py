@@ -1,35 +1,49 @@
 """What methods are fitted on and tested on: a test file, or places held out of the survey."""
 
+import logging
+from dataclasses import replace
+
 import numpy as np
+import polars as pl
 
 from radiofix.core.arrays import Bools
 from radiofix.core.errors import InputError
 from radiofix.core.folds import place_folds
 from radiofix.core.survey import Survey
 from radiofix.reads.anchors import match_anchors
+from radiofix.reads.ids import listed
 from radiofix.reads.options import ReadOptions, Source
 from radiofix.reads.reading import Reads, read
 
+_log = logging.getLogger(__name__)
 FOLDS = 5
 
 
 def read_both(survey: Source, test: Source, options: ReadOptions) -> tuple[Reads, Reads]:
-    """Read a survey, and its test samples in the same way. Without any, the survey is returned twice."""
+    """Read a survey, and test samples with the same anchors. Without any, the survey is returned twice."""
     survey_reads = read(survey, options, placed=True)
     if test is None:
         return survey_reads, survey_reads
     test_reads = read(test, options, placed=True, remembered=survey_reads.memory)
-    if (match_anchors(test_reads.anchors, survey_reads.anchors) < 0).all():
-        raise InputError(
-            f"The test samples share no anchor with the survey: they have {test_reads.anchors[0]!r}, "
-            f"and it has {survey_reads.anchors[0]!r}. Give files from one site."
-        )
     surveyed, tested = survey_reads.places, test_reads.places
     if surveyed and tested and not (tested.has_xy if surveyed.has_xy else tested.has_zones):
+        needed = "x and y" if surveyed.has_xy else "a zone"
+        raise InputError(f"{test_reads.source}: the test samples need {needed}, as the survey has.")
+    return survey_reads, _onto(test_reads, survey_reads.anchors)
+
+
+def _onto(test: Reads, anchors: tuple[str, ...]) -> Reads:
+    index = match_anchors(test.anchors, anchors)
+    if (index < 0).all():
         raise InputError(
-            f"The test samples need {'x and y' if surveyed.has_xy else 'a zone'}, as the survey has."
+            f"{test.source}: the test samples share no anchor with the survey. They have "
+            f"{test.anchors[0]!r}, and it has {anchors[0]!r}. Give files from one site."
         )
-    return survey_reads, test_reads
+    if unknown := [name for name, k in zip(test.anchors, index, strict=True) if k < 0]:
+        _log.info("Ignored the test samples' anchors that are not in the survey: %s.", listed(unknown))
+    anchor = index[test.table["anchor"].to_physical().to_numpy()]
+    names = pl.Series(anchors, dtype=pl.Enum(anchors)).gather(anchor[anchor >= 0])
+    return replace(test, table=test.table.filter(anchor >= 0).with_columns(anchor=names), anchors=anchors)
 
 
 def held_out(survey: Survey, seed: int) -> list[Bools]:

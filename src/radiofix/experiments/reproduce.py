@@ -32,7 +32,7 @@ class Reproduction:
         report, trials = PAPERS[self.paper][2], self.results.trials
         data = f"the simulated room {trials.room.name}" if trials.room else "your survey"
         page = Page("reproduce", report.TITLE, f"The experiments of {self.title}, repeated on {data}.")
-        verdicts = Counter(finding.verdict for finding in self.findings)
+        verdicts = Counter[str](finding.verdict for finding in self.findings)
         page.headline(
             (str(verdicts[verdict]), what)
             for verdict, what in (

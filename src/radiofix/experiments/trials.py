@@ -79,7 +79,7 @@ def _filtered(
     survey: Reads, test: Reads, filters: Sequence[str]
 ) -> tuple[dict[str, Survey], dict[str, Survey]]:
     samples = test.survey("mean")
-    tests = {name: replace(samples, evidence=test.evidence(name, survey.anchors)) for name in filters}
+    tests = {name: replace(samples, evidence=test.evidence(name)) for name in filters}
     return {name: survey.survey(name) for name in filters}, tests
 
 

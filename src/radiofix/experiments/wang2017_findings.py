@@ -61,6 +61,7 @@ def findings(results: Results) -> list[Finding]:
 
     sigmoid, sine, hardlim = (Sweep(activation, 28) for activation in ACTIVATIONS)
     best = best_size(results, "sigmoid")
+    better, worse = sorted((sigmoid, sine), key=results.mean_m)
     return [
         finding("Repeated reads of a tag at one place are normally distributed.", _normality(results)),
         finding(
@@ -102,7 +103,7 @@ def findings(results: Results) -> list[Finding]:
         ),
         finding(
             "Sigmoid and sine are about as accurate (at 28 nodes).",
-            alike(*sorted((sigmoid, sine), key=results.mean_m, reverse=True), "Worse, better"),
+            alike(worse, better, f"{worse.activation.title()}, {better.activation}"),
         ),
         finding(
             "Hardlim is the least accurate activation (at 28 nodes).",
@@ -139,7 +140,7 @@ def _speedup(results: Results, method: str) -> tuple[Verdict, str]:
 def _stability(results: Results) -> tuple[Verdict, str]:
     ranges = {}
     for activation in ACTIVATIONS:
-        typical_m = [np.median(results.means_m(Sweep(activation, size))) for size in HIDDEN_SIZES]
+        typical_m = [float(np.median(results.means_m(Sweep(activation, size)))) for size in HIDDEN_SIZES]
         ranges[activation] = max(typical_m) / max(min(typical_m), 1e-9)
     text = ", ".join(f"{activation} {ratio:,.1f} ×" for activation, ratio in ranges.items())
     steadiest = min(ranges, key=ranges.__getitem__)

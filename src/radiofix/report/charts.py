@@ -8,36 +8,42 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
 
-from radiofix.core.arrays import Floats
+from radiofix.core.arrays import Bools, Floats
 from radiofix.report.style import BLUE, GREY, INK, MARKERS, PALE, drawing, label, panels, strokes
 
+_CDF_LINES = 3
 _PLAIN = FuncFormatter(lambda value, _: f"{value:g}")
 
 
 @drawing
 def error_cdf(errors_m: Mapping[str, Floats], reference: str | None = None) -> Figure:
-    """Draw the share of samples within each error. The reference is the black line."""
-    figure, (ax,) = panels(1, 1, 2.9)
+    """Draw the share of samples within each error, a few methods to a panel. The reference is in all."""
+    names = [name for name in errors_m if name != reference]
+    groups = [names[first : first + _CDF_LINES] for first in range(0, max(len(names), 1), _CDF_LINES)]
+    columns = min(len(groups), 2)
+    figure, axes = panels(len(groups), columns, 2.5 if columns == 1 else 2.1, sharey=True)
     shares = np.linspace(0, 1, 201)
-    styles = strokes()
-    lines, reach_m = [], []
-    for name, error_m in errors_m.items():
-        quantiles_m = np.nanquantile(error_m, shares, method="inverted_cdf")
-        style = {"color": INK, "zorder": 3} if name == reference else next(styles)
-        lines += ax.plot(quantiles_m, shares, **style)
-        reach_m.append(np.nanquantile(error_m, 0.97))
+    reach_m = [float(np.nanquantile(error_m, 0.97)) for error_m in errors_m.values()]
     # One wild method must not squeeze the others into a corner.
     right_m = max(min(max(reach_m), 1.3 * float(np.median(reach_m))) * 1.15, 0.01)
-    ax.set(xlim=(0, right_m), ylim=(0, 1.005), xlabel="Error (m)", ylabel="Samples within that error")
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.grid()
-    if len(lines) == 1:
+    for n, (ax, group) in enumerate(zip(axes, groups, strict=True)):
+        styles = dict(zip(group, strokes(), strict=False))
+        if reference:
+            styles[reference] = {"color": INK, "linewidth": 0.8}
+        lines = [
+            ax.plot(np.nanquantile(errors_m[k], shares), shares, **style)[0] for k, style in styles.items()
+        ]
+        ax.set(xlim=(0, right_m), ylim=(0, 1.005), xlabel="Error (m)" * (n + columns >= len(groups)))
+        ax.set_ylabel("Samples within that error" * (n % columns == 0))
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.grid()
+        if len(errors_m) > 1:
+            ax.legend(lines, [label(name, 24) for name in styles], loc="lower right", fontsize=7.5)
+    if len(errors_m) == 1:
         for share, name in ((0.5, "median"), (0.9, "90th percentile")):
-            error = float(np.nanquantile(error_m, share))
-            ax.plot(error, share, "o", color=BLUE)
-            ax.annotate(f"{name} {error:.2f} m", (error, share), (6, -10), textcoords="offset points")
-        return figure
-    ax.legend(lines, [label(name) for name in errors_m], loc="lower right", ncols=1 + len(lines) // 13)
+            error_m = float(np.nanquantile(next(iter(errors_m.values())), share))
+            ax.plot(error_m, share, "o", color=BLUE)
+            ax.annotate(f"{name} {error_m:.2f} m", (error_m, share), (6, -10), textcoords="offset points")
     return figure
 
 
@@ -51,9 +57,9 @@ def intervals(names: Sequence[str], columns: Mapping[str, Floats]) -> Figure:
     rows = np.arange(len(names))
     for ax, (unit, values) in zip(axes, columns.items(), strict=True):
         middle, low, high = values.T
-        ax.hlines(rows, low, high, color=BLUE)
         ax.plot(middle, rows, "o", color=BLUE)
-        _keep_to_the_bulk(ax, middle, low, high)
+        near = _keep_to_the_bulk(ax, middle, low, high)
+        ax.hlines(rows[near], low[near], high[near], color=BLUE)
         ax.set_xlabel(unit)
         ax.grid()
     axes[-1].axvline(0, color=INK, linewidth=0.8)
@@ -62,17 +68,19 @@ def intervals(names: Sequence[str], columns: Mapping[str, Floats]) -> Figure:
     return figure
 
 
-def _keep_to_the_bulk(ax: Axes, middle: Floats, low: Floats, high: Floats) -> None:
-    """End the axis before a far outlier, and print that one at the edge."""
-    if not np.isfinite(high).any():
-        return
-    start = np.nanmin(low)
-    far = middle > start + 5 * (np.nanmedian(high) - start)
-    if far.any() and (span := np.nanmax(high[~far]) - start) > 0:
-        ax.set_xlim(start - 0.05 * span, start + 1.1 * span)
-        for row in np.flatnonzero(far):
-            ax.text(start + 1.1 * span, row, f"{middle[row]:.3g} →", ha="right", va="center", color=BLUE)
-            ax.collections[0].set_alpha(np.where(far, 0.0, 1.0))
+def _keep_to_the_bulk(ax: Axes, middle: Floats, low: Floats, high: Floats) -> Bools:
+    """End the axis before any far outlier, and print those at the edge. Return which rows are in view."""
+    near = np.isfinite(middle)
+    if near.any():
+        start = min(float(low[near].min()), float(middle[near].min()))
+        reach = 5 * (float(np.median(high[near])) - start)
+        if reach > 0 and (far := np.flatnonzero(middle > start + reach).tolist()):
+            near[far] = False
+            span = float(high[near].max()) - start
+            ax.set_xlim(start - 0.08 * span, start + 1.1 * span)
+            for row in far:
+                ax.text(start + 1.1 * span, row, f"{middle[row]:,.2f} →", ha="right", va="center", color=BLUE)
+    return near
 
 
 @dataclass(frozen=True)
@@ -96,7 +104,8 @@ def curves(shown: Sequence[Curves], x_unit: str, *, log_x: bool = False, wild: b
             step = k - (len(panel.runs) - 1) / 2  # side by side, so that the bars stay apart
             x = np.multiply(panel.x, (panel.x[-1] / panel.x[0]) ** (0.014 * step * log_x))
             x += 0.004 * step * panel.x[-1] * (not log_x)
-            ax.vlines(x, *np.quantile(runs, [0.25, 0.75], axis=0), style["color"], linewidth=0.8, alpha=0.6)
+            low, high = np.quantile(runs, [0.25, 0.75], axis=0)
+            ax.vlines(x, low, high, style["color"], linewidth=0.8, alpha=0.6)
             lines += ax.plot(x, (np.median if wild else np.mean)(runs, axis=0), marker=marker, **style)
         for name, at in panel.marks.items():
             ax.axvline(at, color=GREY, linewidth=0.8, linestyle=":")

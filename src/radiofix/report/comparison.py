@@ -58,8 +58,8 @@ def conditions(comparison: Comparison) -> str:
         + f", and {comparison.unscored:,} more that no known anchor heard are left out"
         * bool(comparison.unscored)
         + f". Fingerprints use the {comparison.filter} filter, but for the papers' own pipelines. "
-        f"Ranges are 95% intervals, from resampling whole {unit}. Times are on one core: one fit, and all "
-        "samples."
+        f"Ranges are 95% intervals, from resampling whole {unit}. Times are on one core, for one "
+        "fit and for locating all samples."
     )
 
 
@@ -113,7 +113,7 @@ def write_comparison_report(path: str | os.PathLike[str], comparison: Comparison
 def _add_floor_figures(page: Page, comparison: Comparison) -> None:
     survey, true, best = comparison.survey, comparison.test.places, next(iter(comparison.outcomes))
     page.figure(
-        "The distribution of each method's errors. Higher is better.",
+        "The distribution of each method's errors, the best methods first. Higher is better.",
         error_cdf({name: comparison.error_of(name) for name in comparison.outcomes}, BASELINE),
     )
     page.heading("On the floor")

@@ -20,6 +20,7 @@ from radiofix.report.sections import (
     floors_shown,
     survey_facts,
 )
+from radiofix.report.style import ERROR_COLOURS
 from radiofix.simulation.room import Room
 
 
@@ -41,9 +42,9 @@ def add_evaluation(page: Page, model: Model, evaluation: Evaluation, room: Room 
         * bool(scores.no_fix)
     )
     page.heading("Errors")
-    _add_scores(page, model, scores)
     if cells.places.has_xy:
         _add_fixes(page, plan, evaluation)
+    _add_scores(page, model, scores)
     if scores.zone_hit_rate is not None:
         add_confusion(page, evaluation.fixes.places, evaluation.true)
     _add_advice(page, plan, model)
@@ -56,7 +57,7 @@ def add_evaluation(page: Page, model: Model, evaluation: Evaluation, room: Room 
 def _headline(scores: Scores) -> list[tuple[str, str]]:
     figures = [
         (scores.mean_m, "{:.2f} m", "mean error"),
-        (scores.p90_m, "{:.2f} m", "holds 9 errors in 10"),
+        (scores.p90_m, "{:.2f} m", "90th percentile"),
         (scores.in_radius, "{:.0%}", "inside their radius; the aim is 90%"),
         (scores.floor_hit_rate, "{:.1%}", "on the right floor"),
         (scores.zone_hit_rate, "{:.1%}", "in the right zone"),
@@ -85,13 +86,13 @@ def _add_fixes(page: Page, plan: Plan, evaluation: Evaluation) -> None:
     error_m = evaluation.error_m
     located = np.isfinite(error_m)
     true, found_xy_m = evaluation.true.take(located), evaluation.fixes.places.xy_m[located]
-    page.figure("The distribution of the test errors.", error_cdf({"Test samples": error_m}))
     levels = busiest_levels(true, MAX_FLOORS)
     page.figure(
         "From true place to fix, for one sample at each of a selection of "
         f"places.{floors_shown(levels, true)}",
         arrows(plan, [Located(plan.title(level), level, true, found_xy_m) for level in levels]),
     )
+    page.figure("The distribution of the test errors.", error_cdf({"Test samples": error_m}))
     add_error_map(page, plan, evaluation.true, error_m)
 
 
@@ -106,5 +107,5 @@ def _add_advice(page: Page, plan: Plan, model: Model) -> None:
     shown = [Surface(plan.title(at), at, error_m, next_places.xy_m[on(next_places, at)]) for at in levels]
     page.figure(
         "The error to expect, from the survey's held-out places, and where to survey next.",
-        surfaces(plan, cells, shown, "Expected error (m)", "Survey next", "cividis_r"),
+        surfaces(plan, cells, shown, "Expected error (m)", "Survey next", ERROR_COLOURS),
     )

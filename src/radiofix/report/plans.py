@@ -15,7 +15,7 @@ from radiofix.core.arrays import Bools, Floats
 from radiofix.core.cells import Cells
 from radiofix.core.places import Places
 from radiofix.core.survey import AnchorPositions
-from radiofix.report.style import BLUE, GREY, INK, VERMILION, WIDTH_IN, drawing, label, panels
+from radiofix.report.style import BLUE, ERROR_COLOURS, GREY, INK, VERMILION, WIDTH_IN, drawing, label, panels
 from radiofix.simulation.geometry import segments
 from radiofix.simulation.room import Room
 
@@ -28,7 +28,7 @@ _MARKS: dict[str, dict[str, Any]] = {
     "Surveyed place": {"marker": "o", "color": "#aab1bb", "markersize": 2.5, "markeredgewidth": 0},
     "Anchor": {"marker": "^", "color": INK, "markersize": 7, "markeredgecolor": "white"},
     "True place": {"marker": "o", "color": BLUE, "markersize": 3.5, "markeredgewidth": 0},
-    "Survey next": {"marker": "P", "color": VERMILION, "markersize": 8, "markeredgecolor": "white"},
+    "Survey next": {"marker": "P", "color": BLUE, "markersize": 8, "markeredgecolor": "white"},
 }
 
 
@@ -80,7 +80,7 @@ class Plan:
         columns = _columns(len(levels), shape)
         height_in = min(shape * (WIDTH_IN - 0.7) / columns * 0.9, 3.8) + 0.42
         figure, axes = panels(len(levels), columns, height_in)
-        figure.set_layout_engine("compressed")
+        figure.set_layout_engine("compressed", h_pad=0.06)
         for n, (ax, level, (low, high)) in enumerate(zip(axes, levels, frames, strict=True)):
             ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
             ax.set_title(titles[n], fontsize=8.5 if columns < 3 else 7.5)
@@ -95,16 +95,20 @@ class Plan:
                 ax.add_collection(LineCollection(walls, colors=GREY, linewidths=1.2, zorder=2))
         return figure, axes
 
-    def mark(self, ax: Axes, level: Level) -> None:
-        """Mark the surveyed places and the anchors."""
+    def mark(self, ax: Axes, level: Level, covered: Places | None = None) -> None:
+        """Mark the anchors, and the surveyed places that are not among `covered`."""
         marked = self.used or self.surveyed
+        if covered:
+            place = Places.concat([covered, marked]).place
+            marked = marked.take(~np.isin(place[len(covered) :], place[: len(covered)]))
         _mark(ax, "Surveyed place", np.unique(marked.xy_m[on(marked, level)], axis=0), 1)
         _mark(ax, "Anchor", self._anchors_m(level), 5)
 
     def _anchors_m(self, level: Level) -> Floats:
         if self.anchors is None or len(np.unique(self.surveyed.building)) > 1:  # anchors name no building
             return np.empty((0, 2))
-        return self.anchors.xy_m[np.isnan(self.anchors.floor) | (self.anchors.floor == level[1])]
+        here: Bools = np.isnan(self.anchors.floor) | (self.anchors.floor == level[1])
+        return self.anchors.xy_m[here]
 
 
 def _columns(count: int, shape: float) -> int:
@@ -121,7 +125,14 @@ def _mark(ax: Axes, kind: str, xy_m: Floats, layer: int) -> None:
 
 def _legend(figure: Figure, axes: Sequence[Axes], *more: Line2D) -> None:
     marks = {line.get_label(): line for ax in axes for line in ax.lines}
-    figure.legend(handles=[*marks.values(), *more], loc="outside upper center", ncols=5, handletextpad=0.2)
+    if marks:
+        figure.legend(
+            handles=[*marks.values(), *more],
+            loc="outside upper center",
+            ncols=5,
+            handletextpad=0.4,
+            handlelength=1.6,
+        )
 
 
 @dataclass(frozen=True)
@@ -175,16 +186,17 @@ def error_map(plan: Plan, levels: Sequence[Level], true: Places, error_m: Floats
     scale = Normalize(0, max(float(np.quantile(mean_m, 0.95)), 0.01))
     figure, axes = plan.panels(levels, [plan.title(level) for level in levels])
     for ax, level in zip(axes, levels, strict=True):
-        plan.mark(ax, level)
+        plan.mark(ax, level, places)
         here = np.flatnonzero(on(places, level))
         here = here[np.argsort(mean_m[here])]
         dots = ax.scatter(
-            *places.xy_m[here].T,
+            places.xy_m[here, 0],
+            places.xy_m[here, 1],
             c=mean_m[here],
             s=np.clip(9000 / len(here) / len(levels), 7, 70),
-            cmap="cividis_r",
+            cmap=ERROR_COLOURS,
             norm=scale,
-            edgecolors="white",
+            edgecolors=GREY,
             linewidths=0.3,
             zorder=3,
             rasterized=len(here) > _MAX_VECTOR_MARKS,
@@ -223,8 +235,7 @@ def surfaces(
         picture = ax.imshow(image, colours, scale, origin="lower", extent=extent, interpolation="none")
         _mark(ax, mark, one.mark_m, 5)
     _colour_bar(figure, axes, picture, unit)
-    if any(len(one.mark_m) for one in shown):
-        _legend(figure, axes)
+    _legend(figure, axes)
     return figure
 
 

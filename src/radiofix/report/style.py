@@ -19,6 +19,7 @@ WIDTH_IN = 7.0
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
 INK, GREY, PALE = "#1b1f24", "#6b7480", "#c9ced6"
 COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
+ERROR_COLOURS = "YlOrBr"  # darker is worse, in any vision and in grey
 MARKERS = "os^Dvp"
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))
 _STYLE: dict[str, Any] = {
@@ -37,6 +38,7 @@ _STYLE: dict[str, Any] = {
     "axes.formatter.limits": (-6, 9),
     "figure.labelsize": 8,
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.06,
     "grid.color": "#e6e9ed",
     "legend.frameon": False,
     "legend.handlelength": 2.6,
@@ -82,6 +84,6 @@ def strokes() -> Iterator[dict[str, Any]]:
 
 
 def label(name: str, most: int = 28) -> str:
-    """Return a user's name as one short line that SVG can hold."""
+    """Return a user's name as one short line that SVG can hold. Ids differ most at their end."""
     text = "".join(character if character.isprintable() else " " for character in name)
-    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
+    return text if len(text) <= most else f"{text[:4]}…{text[5 - most :]}"

@@ -1,0 +1,132 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.neighbors import KNeighborsRegressor
+
+import radiofix
+from radiofix.core.errors import InputError
+from radiofix.experiments import liu2013, wang2017
+from radiofix.experiments.reproduce import reproduce
+from radiofix.experiments.results import Results, Run, finding
+from radiofix.experiments.trials import measured_trials, simulated_trials
+from radiofix.reads.options import NO_OPTIONS
+from tests.report.pages import Report
+
+
+@pytest.fixture(scope="module")
+def lab():
+    return radiofix.simulate("rfid-lab")
+
+
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+
+
+def test_verdicts_follow_the_errors():
+    trials, rng = simulated_trials("rfid-lab", ["mean"], range(3)), np.random.default_rng(0)
+    runs = []
+    for trial in trials.runs:
+        true = trial.test["mean"].places.xy_m
+        misses = {
+            "1 m": 1.0,
+            "1.05 m": 1.05,
+            "2 m": 2.0,
+            "about 1 m": 1 + rng.permutation(np.linspace(-1, 1, 100)),
+        }
+        runs.append(Run({name: true + np.outer(miss, [0.6, 0.8]) for name, miss in misses.items()}))
+    lower = Results(trials, runs).lower
+    assert lower("1 m", "2 m", "A, B") == ("holds", "A, B: 1.00 against 2.00 m (−1.00 to −1.00)")
+    assert lower("2 m", "1 m", "")[0] == lower("1 m", "1 m", "")[0] == "does not hold"
+    assert lower("about 1 m", "1 m", "")[0] == "not shown"
+    assert [lower(name, "1 m", "", slack=0.1)[0] for name in ("1.05 m", "2 m")] == ["holds", "does not hold"]
+    assert finding("", ("holds", ""), ("not shown", "")).verdict == "not shown"
+    assert finding("", ("not shown", ""), ("does not hold", "")).verdict == "does not hold"
+
+
+def test_five_runs_test_each_place_once_and_never_train_on_it(lab):
+    trials = measured_trials(lab.survey, None, NO_OPTIONS, wang2017.FILTERS, range(5))
+    tested = []
+    for trial in trials.runs:
+        places = set(map(tuple, trial.test["none"].places.xy_m))
+        tested += places
+        for survey in trial.survey.values():
+            assert not places & set(map(tuple, survey.places.xy_m))
+    assert sorted(tested) == sorted(set(lab.survey.select("x", "y").rows()))
+
+
+def test_unfiltered_means_every_round_of_the_survey_and_the_first_of_a_sample(lab):
+    [trial] = measured_trials(lab.survey, lab.test, NO_OPTIONS, wang2017.FILTERS, [0]).runs
+    assert len(trial.survey["none"]) == 60 * 100
+    first = lab.test.filter(sample="test-1").group_by("anchor").first().sort("anchor")["rssi"]
+    assert trial.test["none"].evidence.dense()[0].tolist() == first.to_list()
+
+
+def test_wang2017_is_the_pipeline_that_fit_offers_with_the_published_numbers_beside_it(tmp_path, lab):
+    done = reproduce("wang2017", lab.survey, lab.test, runs=2)
+    fixes = radiofix.fit(lab.survey, method="wang2017", seed=1).locate(lab.test)
+    assert done.results.runs[1].found_xy_m[wang2017.CASES[3]] == pytest.approx(
+        fixes["x", "y"].to_numpy(), abs=0.01
+    )
+    assert "cannot be tested" not in {one.verdict for one in done.findings}
+    done.page().write(tmp_path / "report.html")
+    report = Report(tmp_path / "report.html")
+    case_4 = report.row("Case 4: both filtered")
+    assert case_4[2].startswith(f"{done.results.mean_m(wang2017.CASES[3]):.2f} ± ")
+    assert case_4[4:] == ["1.15", "1.53", "0.71", "1.06"]
+    assert report.row("GA-BP")[3:] == ["4.30 s", "1.53 s", "8.3"]
+    assert len(report.figures) == 8
+
+
+def test_single_reads_say_nothing_of_filters_and_a_missing_extra_is_named(tmp_path, lab, monkeypatch):
+    monkeypatch.setattr(wang2017, "can_search", lambda: False)
+    done = reproduce(
+        "wang2017", lab.survey.filter(y=0).unique(["sample", "anchor"], maintain_order=True), runs=2
+    )
+    for one in done.findings:
+        untestable = any(word in one.claim.lower() for word in ("filter", "reads", "ga-bp"))
+        assert (one.verdict == "cannot be tested") == untestable, one
+    done.page().write(tmp_path / "report.html")
+    text = Report(tmp_path / "report.html").text
+    assert "typically has 1 read per anchor" in text
+    assert "pip install" in text
+
+
+def test_liu2013_on_its_simulated_room(tmp_path):
+    done, office = reproduce("liu2013", runs=2), radiofix.simulate("zigbee-office", 1)
+    survey, test = (
+        reads.pivot("anchor", index=["x", "y"], values="rssi", aggregate_function="mean", sort_columns=True)
+        .fill_null(-105)
+        .to_numpy()
+        for reads in (office.survey, office.test)
+    )
+    expected = KNeighborsRegressor(3).fit(survey[:, 2:], survey[:, :2]).predict(test[:, 2:])
+    assert done.results.runs[1].found_xy_m[liu2013.Walked(100)] == pytest.approx(expected)
+    assert done.results.mean_m(liu2013.Walked(100)) < done.results.mean_m(liu2013.Walked(12))
+    done.page().write(tmp_path / "report.html")
+    report = Report(tmp_path / "report.html")
+    assert "simulated" in report.text
+    assert [report.row(size)[-1] for size in ("52", "104", "208", "416", "832")] == [
+        "4.0",
+        "3.2",
+        "2.9",
+        "3.0",
+        "2.7",
+    ]
+    assert {"1,646", "Nearest neighbour, p = 1", "3-NN, p = 2"} <= set(report.figures[0])
+
+
+def test_what_cannot_be_reproduced_is_refused(lab):
+    zones = lab.survey.with_columns(zone=(pl.col("x") > 5).cast(str)).drop("x", "y")
+    for arguments, message in [
+        (("smith2020",), "Choose wang2017 or liu2013"),
+        (("liu2013", None, lab.test), "Give --survey too"),
+        (("liu2013", zones), "need x and y"),
+        (("wang2017", lab.survey.filter(x=0.1)), "has 6 places"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            reproduce(*arguments)
+
+
+def test_the_command_checks_where_the_report_goes_before_it_starts(cli):
+    assert "does not exist" in cli("reproduce", "liu2013", "--report", "absent/x.html", ok=False).stderr

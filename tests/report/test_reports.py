@@ -1,0 +1,90 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import Ridge
+
+import radiofix
+from radiofix.core.errors import InputError
+from radiofix.evaluation.advice import advise
+from radiofix.report.comparison import write_comparison_report
+from radiofix.report.evaluation import write_evaluation_report
+from radiofix.report.page import Page
+from tests.report.pages import Report
+
+NAMES = {"ant1": "<script>x</script>", "ant2": r"$\frac{ & $", "ant3": "_天线\x07", "ant4": "long" * 50}
+
+
+@pytest.fixture(scope="module")
+def lab():
+    return radiofix.simulate("rfid-lab")
+
+
+def evaluated(tmp_path, survey, test):
+    model = radiofix.fit(survey, method="knn", filter="mean")
+    evaluation = radiofix.evaluate(model, test)
+    write_evaluation_report(tmp_path / "report.html", model, evaluation)
+    return Report(tmp_path / "report.html"), evaluation
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_an_evaluation_is_one_file_with_the_measured_errors_in_which_names_stay_text(tmp_path, lab):
+    survey, test = (reads.with_columns(pl.col("anchor").replace(NAMES)) for reads in (lab.survey, lab.test))
+    report, evaluation = evaluated(tmp_path, survey, test)
+    assert report.row("Mean (m)")[0] == f"{evaluation.error_m.mean():.2f}"
+    assert all(line in report.text for line in advise(evaluation.model).lines())
+    assert all(link.startswith(("data:", "#")) for link in report.links)
+    assert len(report.figures) == 5
+    assert all(any("(m)" in text for text in figure) for figure in report.figures)
+    assert report.tags.count("script") == 1
+    assert {NAMES["ant1"], NAMES["ant2"], "_天线 ", "RSSI (dBm)"} <= set(report.figures[-1])
+
+
+def test_a_model_of_zones_gets_a_confusion_table(tmp_path):
+    office = radiofix.simulate("zigbee-office")
+    renamed = pl.col("zone").replace({"Studio": "<b>Studio"})
+    report, evaluation = evaluated(
+        tmp_path, *(r.drop("x", "y").with_columns(renamed) for r in (office.survey, office.test))
+    )
+    true, found = evaluation.true.zone, evaluation.fixes.places.zone
+    counts = dict(zip(report.row("True zone"), report.row("<b>Studio"), strict=True))
+    for zone in np.unique(true):
+        assert counts[zone] == str(((true == "<b>Studio") & (found == zone)).sum() or "·")
+    assert not report.figures
+
+
+def test_many_zones_get_a_list_of_the_worst(tmp_path, lab):
+    zoned = pl.format("shelf {}", (pl.col("x") // 2 * 10 + pl.col("y") // 2.1).cast(int)).alias("zone")
+    report, _ = evaluated(tmp_path, *(r.with_columns(zoned).drop("x", "y") for r in (lab.survey, lab.test)))
+    right = [int(row[-1].rstrip("%")) for row in report.rows if row[0].startswith("shelf")]
+    assert len(right) == 18
+    assert right == sorted(right)
+
+
+def test_corridors_on_two_floors_in_map_coordinates_are_drawn(tmp_path, lab):
+    corridor = lab.survey.filter(y=0).with_columns(pl.col("x") + 4_864_000)
+    upstairs = corridor.with_columns(pl.col("sample", "anchor") + "'", floor=1)
+    survey = pl.concat([corridor.with_columns(floor=0), upstairs])
+    unheard = survey.head(1).with_columns(sample=pl.lit("far"), anchor=pl.lit("unknown"))
+    report, _ = evaluated(tmp_path, survey, pl.concat([survey, unheard]))
+    assert {"Floor 0", "Floor 1"} <= set(report.figures[0])
+    assert "1 test sample got no fix" in report.text
+
+
+def test_a_comparison_shows_every_method_and_anchor(tmp_path, lab):
+    name = "_$mine$ <i>"
+    result = radiofix.compare(lab.survey, methods={name: Ridge()}, built_in="wang2017", workers=1)
+    write_comparison_report(tmp_path / "report.html", result)
+    report = Report(tmp_path / "report.html")
+    [mine] = result.table.filter(method=name).to_dicts()
+    assert report.row(name)[0] == "{mean:.2f} ({low:.2f} to {high:.2f})".format(**mine)
+    intervals, distributions, arrows, _, radio_maps = report.figures
+    for figure in (intervals, distributions, arrows):
+        assert {name, "wang2017", "3-NN"} <= set(figure)
+    assert set(NAMES) <= set(radio_maps)
+
+
+def test_a_report_does_not_replace_a_file_of_another_kind(tmp_path):
+    (tmp_path / "survey.csv").write_text("hours of walking")
+    with pytest.raises(InputError, match="not an HTML file"):
+        Page("evaluate", "", "").write(tmp_path / "survey.csv")
+    assert (tmp_path / "survey.csv").read_text() == "hours of walking"
