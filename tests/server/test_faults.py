@@ -58,7 +58,7 @@ def test_live_positions_go_on_while_the_disk_is_full_and_history_catches_up(tmp_
 
     with Server(tmp_path / "site", "--model", model_file, settings=EVERY_FIX) as server:
         server.hold("cart", 1, 4, lambda: server.get("/tags/cart/history"))
-        allow(4096)  # room for the log, and for no database
+        allow(0)  # the log cannot be written either
         warnings = server.hold("cart", 1, 4, lambda: server.get("/status")["warnings"])
         assert "History is not being saved" in warnings[0] and server.metrics()["radiofix_storage_up"] == 0
         moved = server.hold("cart", 9, 4, lambda: (fix := server.fix("cart"))["x"] > 7 and fix)
@@ -102,6 +102,7 @@ def test_past_its_capacity_the_server_answers_429_and_then_recovers(tmp_path, mo
 
 def test_late_steps_turn_reads_away_until_the_engine_has_caught_up(monkeypatch):
     monkeypatch.setattr(limits, "LAG_S", 0.2)
+    monkeypatch.setattr(limits, "WAITING_READS_WHEN_LATE", 1)
     live = Live(Engine(None, EngineSettings(step_s=0.05)), lambda step, fixes: None)
 
     async def until_busy(wanted):
@@ -123,6 +124,7 @@ def test_late_steps_turn_reads_away_until_the_engine_has_caught_up(monkeypatch):
             time.monotonic(),
         )
         live.call(go_on.wait, 60)
+        live.add(ReadBatch.of(["t"], ["a"], [-60]))
         refused = await until_busy(True)
         go_on.set()
         await until_busy(False)

@@ -1,5 +1,6 @@
 """`radiofix serve`."""
 
+import logging
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -38,6 +39,10 @@ def serve(
     """
     from radiofix.server.running import run_site
 
+    log = logging.StreamHandler()
+    log.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.getLogger("radiofix").handlers = [log]
+    logging.raiseExceptions = False  # a log on a full disk must not stop live positions
     run_site(site_dir, host=host, port=port, tls_cert=tls_cert, tls_key=tls_key, model=model, greet=_greet)
 
 

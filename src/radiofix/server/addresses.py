@@ -23,6 +23,8 @@ def listen(config: ServerConfig) -> socket.socket:
             f"Cannot listen on {config.host}, port {config.port}: {cause}. Choose another --port or --host."
         ) from None
     server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # its connections inherit this
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # and this, which drops a client that has stopped reading
+        server.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 60_000)
     return server
 
 

@@ -10,6 +10,7 @@ import radiofix
 from radiofix.core.errors import LimitError, RadiofixError
 from radiofix.server.errors import BusyError, ConflictError, NotFoundError, StorageError
 from radiofix.server.guard import API, Guard
+from radiofix.server.page import add_page
 from radiofix.server.routes import (
     anchors,
     assets,
@@ -69,6 +70,7 @@ def make_app(site: Site, status: Status) -> FastAPI:
         app.include_router(routes.router, prefix=API)
     app.include_router(watching.router)
     app.include_router(session.public)
+    add_page(app)
     return app
 
 

@@ -23,7 +23,7 @@ def spellings(tags: Iterable[str]) -> dict[str, str]:
 
 
 def read_assets(path: Path) -> dict[str, Asset]:
-    table, roles, rows = side_table(path, ReadOptions())
+    table, roles, rows = side_table(path, ReadOptions(), sheet="assets")
     name_column = next((column for column in table.columns if column.casefold() == "name"), None)
     if "tag" not in roles or name_column in (None, roles["tag"]):
         raise InputError(

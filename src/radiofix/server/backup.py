@@ -28,8 +28,11 @@ def back_up(site: SiteFolder, target: Path) -> None:
         _copy_models(site, copy)
         if site.history_db.exists():
             _copy_database(site.history_db, copy.history_db)
-        if site.settings.exists():
-            shutil.copy(site.settings, copy.settings)
+        for file in site.path.iterdir():  # site.toml, and what it may name, such as a certificate
+            if file.is_file() and not file.name.startswith(
+                (site.site_db.name, site.history_db.name, site.lock.name)
+            ):
+                shutil.copy(file, copy.path)
         for file in filter(Path.is_file, copy.path.rglob("*")):
             file.chmod(0o600)
             with file.open("rb+") as written:

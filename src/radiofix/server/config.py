@@ -23,8 +23,8 @@ _TopicLevel = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$", max_length=64)]
 class ServerConfig(Settings):
     name: Label = ""
     host: Name = "127.0.0.1"
-    port: int = Field(8750, ge=0, le=65535)
-    url: str | None = Field(None, pattern=r"^https?://[^/\s?#@]+/?$")
+    port: int = Field(default=8750, ge=0, le=65535)
+    url: str | None = Field(default=None, pattern=r"^https?://[^/\s?#@]+/?$")
     allowed_hosts: tuple[Name, ...] = ()
     tls_cert: ExistingPath | None = None
     tls_key: ExistingPath | None = None
@@ -34,9 +34,9 @@ class TagsConfig(Settings):
     only: frozenset[Name] = frozenset()
     prefixes: tuple[Name, ...] = ()
     assets_only: bool = False
-    step_s: float = Field(EngineSettings.step_s, ge=0.05, le=3600)
-    forget_after_s: float = Field(EngineSettings.forget_after_s, ge=0)
-    max_tags: int = Field(EngineSettings.max_tags, ge=1)
+    step_s: float = Field(default=EngineSettings.step_s, ge=0.05, le=3600)
+    forget_after_s: float = Field(default=EngineSettings.forget_after_s, ge=0)
+    max_tags: int = Field(default=EngineSettings.max_tags, ge=1)
 
 
 class ReferencePlace(Settings):
@@ -47,14 +47,14 @@ class ReferencePlace(Settings):
 
 
 class AnchorsConfig(Settings):
-    max_anchors: int = Field(EngineSettings.max_anchors, ge=1)
-    aliases: dict[Name, Name] = Field({})
-    reference_tags: dict[Name, ReferencePlace] = Field({})
+    max_anchors: int = Field(default=EngineSettings.max_anchors, ge=1)
+    aliases: dict[Name, Name] = Field(default={})
+    reference_tags: dict[Name, ReferencePlace] = Field(default={})
 
 
 class HistoryConfig(Settings):
-    days: float = Field(30.0, ge=0)
-    megabytes: float = Field(2000.0, ge=1)
+    days: float = Field(default=30.0, ge=0)
+    megabytes: float = Field(default=2000.0, ge=1)
     every_fix: bool = False
 
 
@@ -63,7 +63,7 @@ class MqttConfig(Broker):
     assets: bool = False
     prefix: _TopicLevel = "radiofix"
     home_assistant: bool = True
-    discovery_prefix: str = Field("homeassistant", pattern=r"^[\w-]+(/[\w-]+)*$", max_length=200)
+    discovery_prefix: str = Field(default="homeassistant", pattern=r"^[\w-]+(/[\w-]+)*$", max_length=200)
 
     @model_validator(mode="after")
     def _picks_some_tags(self) -> Self:

@@ -25,6 +25,7 @@ class SiteFolder:
         self.site_db = self.path / "site.db"
         self.history_db = self.path / "history.db"
         self.models = self.path / "models"
+        self.lock = self.path / "server.lock"
         self.scratch = self.path / "scratch.tmp"
         self.address = self.scratch / "address"  # where the running server is reached
 
@@ -62,9 +63,8 @@ class SiteFolder:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other servers out. SQLite's lock is portable, and ends with the process however it ends."""
-        lock = self.path / "server.lock"
-        lock.touch(mode=0o600)
-        with closing(sqlite3.connect(lock, timeout=0, isolation_level=None)) as connection:
+        self.lock.touch(mode=0o600)
+        with closing(sqlite3.connect(self.lock, timeout=0, isolation_level=None)) as connection:
             try:
                 connection.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
             except sqlite3.OperationalError:

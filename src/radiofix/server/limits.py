@@ -7,7 +7,8 @@ READS_BYTES = 16 * MEGABYTE
 ARRIVING_BYTES = 64 * MEGABYTE  # of reads, over all calls under way; past this the answer is 429
 QUEUED_READS = 250_000  # not yet taken by the engine; likewise
 WAITING_READS = 3_000_000  # taken, and not yet part of a step; likewise
-LAG_S = 2.0  # how late a step may be; likewise
+WAITING_READS_WHEN_LATE = 100_000  # the same, while a step is late
+LAG_S = 2.0  # when a step counts as late
 JSON_BYTES = 1 * MEGABYTE
 PLAN_BYTES = 20 * MEGABYTE
 PLAN_PIXELS = 64_000_000
@@ -25,6 +26,7 @@ PLACED_ANCHORS = 10_000
 ASSETS = 100_000
 CAPTURES = 250_000
 RECORDING_CAPTURES = 1_000
+CAPTURE_ANCHORS = 10_000
 CAPTURE_S = 600.0
 RECORDING_READS = 5_000_000  # over all captures under way; they are saved early when it is reached
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar, TypeVarTuple
 
-from radiofix.core.fixes import LOST
+from radiofix.core.fixes import LOST, NO_KNOWN_ANCHOR
 from radiofix.engine.engine import Engine
 from radiofix.engine.records import Intake, Step
 from radiofix.reads.batch import ReadBatch
@@ -30,6 +30,7 @@ class Live:
         self.accepted = self.fixes = 0
         self.rejected: Counter[str] = Counter()
         self.lag_s = 0.0  # how long after it was due the last step was done
+        self._placed: dict[str, Fix] = {}  # the latest fix that had a place
         self._stepped = stepped
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
         self._queued = self._waiting = 0
@@ -40,7 +41,8 @@ class Live:
 
     def check_room(self) -> None:
         late = time.time() - self._due_s > max(limits.LAG_S, self.engine.settings.step_s)
-        if late or self._queued >= limits.QUEUED_READS or self._waiting >= limits.WAITING_READS:
+        most_waiting = limits.WAITING_READS_WHEN_LATE if late else limits.WAITING_READS
+        if self._queued >= limits.QUEUED_READS or self._queued + self._waiting >= most_waiting:
             raise BusyError(
                 "The server cannot keep up, and took none of these reads. Send them again shortly."
             )
@@ -89,7 +91,7 @@ class Live:
 
     async def forget(self, tag: str) -> None:
         await self.call(self.engine.forget, tag)
-        self.latest.pop(tag, None)
+        self._drop(tag)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
@@ -97,17 +99,24 @@ class Live:
     def _next(self, steps: Iterator[Step]) -> tuple[Step, list[Fix]] | None:
         step, model = next(steps, None), self.engine.model
         self._waiting = self.engine.waiting
-        return step and (
-            step,
-            fixes_of(step, buildings=model is not None and model.cells.places.has_buildings),
-        )
+        buildings = model is not None and model.cells.places.has_buildings
+        return (step, fixes_of(step, buildings=buildings)) if step else None
 
     def _take(self, step: Step, fixes: list[Fix]) -> None:
         for tag in step.forgotten:
-            self.latest.pop(tag, None)
+            self._drop(tag)
         for index, fix in enumerate(fixes):
-            if fix["status"] == LOST and (last := self.latest.get(fix["tag"])):
-                fix = fixes[index] = {**last, "time": fix["time"], "status": LOST}
-            self.latest[fix["tag"]] = fix
+            tag, status = fix["tag"], fix["status"]
+            if status == LOST and tag in self._placed:
+                fixes[index] = {**self._placed[tag], "time": fix["time"], "status": LOST}
+            elif status in (LOST, NO_KNOWN_ANCHOR):
+                fix["floor"] = None
+            else:
+                self._placed[tag] = fix
+            self.latest[tag] = fixes[index]
         self.fixes += len(fixes)
         self._stepped(step, fixes)
+
+    def _drop(self, tag: str) -> None:
+        self.latest.pop(tag, None)
+        self._placed.pop(tag, None)

@@ -2,17 +2,21 @@
 
 import asyncio
 import hashlib
+import logging
 import shutil
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from radiofix.core.atomic import replacing
+from radiofix.core.errors import RadiofixError
 from radiofix.model.file import load
 from radiofix.model.model import Model
 from radiofix.server.errors import ConflictError
 from radiofix.server.records import ModelError, ModelRecord
 from radiofix.server.store import Store
+
+_log = logging.getLogger(__name__)
 
 
 class Models:
@@ -20,6 +24,7 @@ class Models:
         self._folder, self._store, self._go_live = folder, store, go_live
         self._lock = asyncio.Lock()
         self.live: Model | None = None
+        self.error: str | None = None
 
     @property
     def current(self) -> ModelRecord | None:
@@ -38,15 +43,22 @@ class Models:
         return self.live
 
     async def resume(self) -> None:
-        if self.current:
-            await self._use(await asyncio.to_thread(load, self.path(self.current.id)))
+        """A damaged model must not keep the server down: the way to a new one is through the server."""
+        try:
+            if self.current:
+                await self._use(await asyncio.to_thread(_load, self.path(self.current.id)))
+        except (RadiofixError, OSError) as error:
+            self.error = (
+                f"The model cannot be loaded, so there are no positions until there is another. {error}"
+            )
+            _log.warning("%s", self.error)
 
     async def install(
         self, file: Path, *, survey: str, base: str | None = None, is_base: bool = False
     ) -> None:
         """Copy a model in and go live with it. `survey` is the stamp of the captures that it reflects."""
         async with self._lock:
-            model = await asyncio.to_thread(load, file)
+            model = await asyncio.to_thread(_load, file)
             id = await asyncio.to_thread(self._copy, file)
             if self.current is None or self.current.id != id:
                 await self._push(_describe(model, id, id if is_base else base, survey))
@@ -65,7 +77,7 @@ class Models:
         async with self._lock:
             if self.previous is None:
                 raise ConflictError("There is no earlier model to go back to.")
-            model = await asyncio.to_thread(load, self.path(self.previous.id))
+            model = await asyncio.to_thread(_load, self.path(self.previous.id))
             await self._push(self.previous)
             await self._use(model)
 
@@ -76,7 +88,7 @@ class Models:
             edit.put(self._store.models, "current", record)
 
     async def _use(self, model: Model) -> None:
-        self.live = model
+        self.live, self.error = model, None
         await self._go_live(model)
 
     def _copy(self, file: Path) -> str:
@@ -87,6 +99,13 @@ class Models:
                 shutil.copyfileobj(source, copy)
         self.path(id).chmod(0o600)
         return id
+
+
+def _load(path: Path) -> Model:
+    """Make one fix too, so that whatever a model prepares on first use does not hold up a live step."""
+    model = load(path)
+    model.fixes(model.survey.evidence.take(slice(1)))
+    return model
 
 
 def _is_ours(path: Path) -> bool:

@@ -7,6 +7,7 @@ from collections import defaultdict
 import numpy as np
 import polars as pl
 
+from radiofix.server import limits
 from radiofix.server.records import Capture
 from radiofix.server.survey import ENOUGH_READS, READS, anchor_count
 
@@ -27,7 +28,8 @@ class Recording:
     def add(
         self, anchor: str, rssi_dbm: float, time_s: float, frequency_mhz: float, phase_deg: float
     ) -> None:
-        if time_s >= self.capture.time:
+        room = anchor in self._levels or len(self._levels) < limits.CAPTURE_ANCHORS
+        if room and time_s >= self.capture.time:
             self._levels[anchor].append(rssi_dbm)
             self._extras[anchor].extend((time_s, frequency_mhz, phase_deg))
             self.reads += 1

@@ -13,8 +13,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import uvicorn
 from fastapi import FastAPI
+from threadpoolctl import threadpool_limits
 
 from radiofix.core.errors import InputError
 from radiofix.server.addresses import address, is_local, listen
@@ -40,14 +42,13 @@ def run_site(
     model: Path | None = None,
     simulated: bool = False,
     feed: Callable[[Site], Coroutine[Any, Any, None]] | None = None,
-    extend: Callable[[FastAPI], None] | None = None,
     on_ready: Callable[[str], None] | None = None,
     greet: Callable[[Site], None] | None = None,
 ) -> None:
     """Serve until SIGINT or SIGTERM. An address or certificate that is not given comes from site.toml.
 
-    `feed` runs beside the server and may call `site.deliver`. `extend` may add routes. Once requests are
-    taken, `on_ready` is given a fresh login link, and `greet` the site.
+    `feed` runs beside the server and may call `site.deliver`. Once requests are taken,
+    `on_ready` is given a fresh login link, and `greet` the site.
     """
     site_folder = SiteFolder.prepared(folder)
     with site_folder.held():
@@ -73,7 +74,8 @@ def run_site(
                 if on_ready:
                     on_ready(login_link(address(server), site.tokens.link(LINK_CALLER)))
 
-            asyncio.run(_serve(site, listening, model, feed, extend, ready))
+            with threadpool_limits(1):  # idle BLAS threads spin, on the core that takes requests
+                asyncio.run(_serve(site, listening, model, feed, ready))
 
 
 async def _serve(
@@ -81,29 +83,24 @@ async def _serve(
     listening: socket.socket,
     model: Path | None,
     feed: Callable[[Site], Coroutine[Any, Any, None]] | None,
-    extend: Callable[[FastAPI], None] | None,
     ready: Callable[[], None],
 ) -> None:
     status = Status(site)
     app = make_app(site, status)
-    if extend:
-        extend(app)
-    _add_page(app)
     async with site.opened(model), asyncio.TaskGroup() as group:  # a fault in any task ends the server
         work = [*site.work(), status.keep_publishing(), *([feed(site)] if feed else [])]
         tasks = [group.create_task(coroutine) for coroutine in work]
-        gc.freeze()  # or each full collection would walk all the libraries' objects again
+        _settle_memory()
         await _Server(site, app, ready).serve([listening])
         for task in tasks:
             task.cancel()
 
 
-def _add_page(app: FastAPI) -> None:
-    try:
-        from radiofix.server.page import add_page
-    except ModuleNotFoundError:
-        return
-    add_page(app)
+def _settle_memory() -> None:
+    gc.freeze()  # or each full collection would walk all the libraries' objects again
+    # Once glibc has freed a block this large, it reuses smaller ones (see M_MMAP_THRESHOLD in mallopt(3)).
+    # Otherwise each step's arrays are mapped afresh, and page faults take a quarter of its time.
+    np.empty(30_000_000, np.uint8)
 
 
 class _Server(uvicorn.Server):

@@ -114,16 +114,18 @@ class Site:
 
     async def erase(self, tag: str) -> None:
         """Leave no trace of a tag. Captures made with it stay in the survey, without its id."""
-        await self.live.forget(tag)
-        await self.recorder.erase(tag)
+        ids = list(spellings([tag]))
+        for id in ids:
+            await self.live.forget(id)
+            await self.recorder.erase(id)
         async with self.store.editing() as edit:
             if listed := spellings(self.store.assets).get(tag):
                 edit.drop(self.store.assets, listed)
             for key, capture in self.store.captures.items():
-                if capture.tag == tag:
+                if capture.tag in ids:
                     edit.put(self.store.captures, key, capture.model_copy(update={"tag": ""}))
         await asyncio.to_thread(self.store.database.scrub)
-        self.events.publish("gone", {"tags": [tag]})
+        self.events.publish("gone", {"tags": ids})
 
     def surveyed_places(self) -> Places:
         """Return the places that training would use."""

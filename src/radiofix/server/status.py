@@ -64,6 +64,8 @@ class Status:
 
     def _warnings(self) -> Iterator[str]:
         site = self._site
+        if site.models.error:
+            yield site.models.error
         if site.recorder.error:
             yield f"History is not being saved, but live positions go on. {site.recorder.error}"
         if time.time() - self._lost_reads_s < _WARN_S:

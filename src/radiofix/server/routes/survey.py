@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from radiofix.evaluation.advice import suggest_places
+from radiofix.core.places import Places
 from radiofix.reads.options import ReadOptions
 from radiofix.server import limits
 from radiofix.server.capturing import NewCapture
@@ -80,7 +80,7 @@ async def next_places(
     surveyed = surveyed.take(on_floor(surveyed, site.store.floor(floor, building)))
     if not len(surveyed):
         return []
-    suggested = await asyncio.to_thread(suggest_places, surveyed, count)
+    suggested = await asyncio.to_thread(_suggest, surveyed, count)
     return [Suggestion(x=x, y=y, floor=floor, building=building) for x, y in suggested.xy_m.round(2).tolist()]
 
 
@@ -106,3 +106,9 @@ async def import_survey(
     async with uploaded(request, site, name) as path:
         captures = await site.survey.import_file(path, options, replace=replace)
     return Imported(captures=len(captures), reads=sum(capture.reads for capture in captures))
+
+
+def _suggest(surveyed: Places, count: int) -> Places:
+    from radiofix.evaluation.advice import suggest_places  # it brings in scipy, which would slow the start
+
+    return suggest_places(surveyed, count)

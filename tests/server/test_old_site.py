@@ -1,0 +1,37 @@
+import json
+import math
+import shutil
+
+from tests.fixtures.make_site import ANSWERS, PLAN, SITE
+from tests.server.harness import Server
+
+
+def holds(new, old):
+    """Later releases may add fields, and must keep those that there were."""
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+def test_a_site_folder_of_version_1_opens_and_still_works(tmp_path):
+    then = json.loads(ANSWERS.read_text())
+    with Server(shutil.copytree(SITE, tmp_path / "site")) as server:
+        viewer = server.client(then["view_token"])
+        for path, answer in then["answers"].items():
+            assert answer and holds(viewer.get(path).json(), answer), path
+        assert viewer.get("/floors/0/plan").content == PLAN
+        assert viewer.get("/survey.csv").text.count("\n") == 1 + 9 * 80
+        assert [(a["x"], a["z"]) for a in server.get("/anchors") if a["anchor"] == "b"] == [(10, 2)]
+        fix = server.hold("new", 2, 0, lambda: (fix := server.fix("new")).get("zone") == "west" and fix)
+        assert math.hypot(fix["x"] - 2, fix["y"]) < 2
+
+
+def test_a_damaged_model_is_reported_and_the_one_given_next_goes_live(tmp_path, model_file):
+    [model] = (shutil.copytree(SITE, tmp_path / "site") / "models").iterdir()
+    model.write_bytes(model.read_bytes()[:100])
+    with Server(tmp_path / "site") as server:
+        assert "model cannot be loaded" in server.get("/status")["warnings"][0]
+        server.call("PUT", "/model/file", content=model_file.read_bytes())
+        assert server.get("/status")["warnings"] == []
