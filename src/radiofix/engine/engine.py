@@ -50,7 +50,7 @@ class Engine:
         self.settings = settings
         self._listener = Listener(None, settings)
         self._ticks = self._listener.ticks
-        self._health = Health(self._listener, None, settings)
+        self._health = Health(self._listener, None)
         self._membership = Membership(self._ticks.tick_s)
         self._clocks, self._repeats = Clocks(self._ticks.tick_s, settings.wait_s), Repeats()
         self._tags: Table = np.zeros(0, _TAG)

@@ -9,7 +9,7 @@ import numpy as np
 from radiofix.core.arrays import Bools, Ints
 from radiofix.core.places import Places
 from radiofix.engine.listener import Listener, Sighting
-from radiofix.engine.records import AnchorEvent, AnchorHealth, AnchorState, EngineSettings
+from radiofix.engine.records import AnchorEvent, AnchorHealth, AnchorState
 from radiofix.model.model import Model
 from radiofix.tracking.slots import Table, make_room, unpair
 
@@ -40,8 +40,8 @@ _DRIFT_MEMORY_S = 30.0
 
 
 class Health:
-    def __init__(self, listener: Listener, model: Model | None, settings: EngineSettings) -> None:
-        self._listener, self._settings = listener, settings
+    def __init__(self, listener: Listener, model: Model | None) -> None:
+        self._listener, self._settings = listener, listener.settings
         self._state: Table = np.zeros(0, _ANCHOR)
         self._judged_s = self._drift_judged_s = self._fixed_s = -math.inf
         self._turn = 0

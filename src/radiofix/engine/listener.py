@@ -36,7 +36,7 @@ _TAG = np.dtype(
     [("used", "?"), ("heard", "?"), ("live", "?"), ("tick", "i8"), ("heard_tick", "i8")], align=True
 )
 _NEVER = -(1 << 62)
-_PHASES_EVERY_S = 3.0
+_PHASES_EVERY_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Listener:
         self.links, self.strays = (
             Links(self.ticks.tick_s, least_silence_s=settings.step_s) for _ in range(2)
         )
-        self._settings = settings
+        self.settings = settings
         self._queue: Table = np.zeros(0, READ)  # sorted by tick
         self._arrived: list[Table] = []
         self.set_model(model)
@@ -98,8 +98,8 @@ class Listener:
 
     def idle(self, tick: int) -> Ints:
         """Return the tags that have long been lost, or all lost ones when room is short."""
-        crowded = self.state["used"].sum() > 0.9 * self._settings.max_tags
-        since = tick - (0 if crowded else self._settings.forget_after_s / self.ticks.tick_s)
+        crowded = self.state["used"].sum() > 0.9 * self.settings.max_tags
+        since = tick - (0 if crowded else self.settings.forget_after_s / self.ticks.tick_s)
         idle = self.state["used"] & ~self.state["live"] & (self.state["tick"] < since)
         if idle.any():
             self._sort()

@@ -19,17 +19,17 @@ from radiofix.engine.intake import Sieve
 from radiofix.engine.listener import Listener, Sighting
 from radiofix.engine.records import EngineSettings
 from radiofix.engine.roster import REFUSALS, TOO_MANY_TAGS
-from radiofix.engine.ticks import Ticks
 from radiofix.model.model import Model
 from radiofix.model.table import fix_columns
 from radiofix.reads.options import ReadOptions, Source
 from radiofix.reads.reading import stream_reads
+from radiofix.tracking.straighten import REACH_S, straightened
 
 _log = logging.getLogger(__name__)
 
 _SHORTEST_STEP_S, _LONGEST_STEP_S = 0.01, 3600.0
-_SMOOTH_AHEAD_S = 20.0
-_WINDOW_STEPS, _WINDOW_ROWS = 256, 20_000  # steps are gathered up to either, to share the model's calls
+_SMOOTH_AHEAD_S = 15.0
+_WINDOW_TICKS, _WINDOW_ROWS = 256, 20_000  # ticks are gathered up to either, to share the model's calls
 
 
 def track(
@@ -49,37 +49,44 @@ def track_parts(
     """Yield the rows of `track` in time order, in one or more parts of bounded size."""
     if not _SHORTEST_STEP_S <= step_s <= _LONGEST_STEP_S:
         raise InputError(f"--step {step_s:g} cannot be used. Give 0.01 to 3,600 seconds.")
-    settings = EngineSettings(step_s=step_s)
-    listener = Listener(model, settings)
+    listener = Listener(model, EngineSettings(step_s=step_s))
     ticks = listener.ticks
-    follower, health = Follower(model, ticks.tick_s), Health(listener, model, settings)
-    sightings = _sightings(listener, stream_reads(reads, options, remembered=model.memory), settings)
-    ahead = min(math.ceil(_SMOOTH_AHEAD_S / ticks.tick_s), _WINDOW_STEPS) if smooth else 0
-    silent: dict[str, float] = {}
+    parts = _followed(model, listener, stream_reads(reads, options, remembered=model.memory), smooth)
+    if smooth and model.cells.places.has_xy:
+        parts = _straightened(parts, ticks.tick_s)
+    for part in parts:
+        rows = part.filter(pl.col("tick") % ticks.per_step == 0).sort("tick", "tag")
+        yield rows.drop("tick").insert_column(
+            0, pl.Series("time", ticks.step_times_s(rows["tick"].to_numpy()))
+        )
 
-    empty = True
-    for window, settled in _windows(sightings, ahead):
+
+def _followed(
+    model: Model, listener: Listener, parts: Iterable[pl.DataFrame], smooth: bool
+) -> Iterator[pl.DataFrame]:
+    follower, health = Follower(model, listener.ticks.tick_s), Health(listener, model)
+    ahead = min(math.ceil(_SMOOTH_AHEAD_S / listener.ticks.tick_s), _WINDOW_TICKS) if smooth else 0
+    silent: dict[str, None] = {}
+    window: list[Sighting] = []
+    for window, settled in _windows(_sightings(listener, parts), ahead):
         fixes = follower.follow(window, ahead=len(window) - settled if smooth else None)
-        first = 0
+        end = 0
         for sighting in window[:settled]:
-            rows = slice(first, first := first + len(sighting.slots))
-            for event in health.observe(sighting, fixes.places.take(rows)):
-                silent.setdefault(event.anchor, event.time_s)
-        yield _table(window[:settled], fixes, model, ticks)
-        empty = False
+            places = fixes.places.take(slice(end, end := end + len(sighting.slots)))
+            silent |= dict.fromkeys(event.anchor for event in health.observe(sighting, places))
+        yield _table(window[:settled], fixes, model)
         if len(idle := listener.idle(window[0].tick)):
             listener.forget(idle)
             follower.forget(idle)
-    if empty:
-        yield _table([], Fixes.none(), model, ticks)
+    if not window:
+        yield _table([], Fixes.none(), model)
     if silent:
-        named = _listed([f"{anchor} (by {time_s:.0f} s)" for anchor, time_s in silent.items()])
-        _log.warning("Heard nothing where it should, so check its power, cable and name: anchor %s.", named)
+        _log.warning(
+            "Heard nothing where the survey says it should, and may be dead: %s.", _listed([*silent])
+        )
 
 
-def _sightings(
-    listener: Listener, parts: Iterable[pl.DataFrame], settings: EngineSettings
-) -> Iterator[Sighting]:
+def _sightings(listener: Listener, parts: Iterable[pl.DataFrame]) -> Iterator[Sighting]:
     rejections: Counter[str] = Counter()
     last_tick = None
     for part in parts:
@@ -89,13 +96,10 @@ def _sightings(
         slot, anchor = listener.tags.slots(tags)[tag], listener.anchors.numbers(anchors)[anchor]
         sieve = Sieve(slot, anchor, part["rssi"].to_numpy())
         if REFUSALS[TOO_MANY_TAGS] in sieve.rejections:
-            raise LimitError(
-                f"The reads hold more than {settings.max_tags:,} tags at one time. Split the log by tag."
-            )
+            most = listener.settings.max_tags
+            raise LimitError(f"The reads hold more than {most:,} tags at one time. Split the log by tag.")
         rejections += sieve.rejections
-        frequency, phase = (
-            part[name].to_numpy() if name in part else np.nan for name in ("frequency", "phase")
-        )
+        frequency, phase = (part[c].to_numpy() if c in part else np.nan for c in ("frequency", "phase"))
         reads = sieve.reads(listener.ticks.at_or_after(part["time"].to_numpy()), frequency, phase)
         listener.add(reads.compress(sieve.kept))
         last_tick = int(reads["tick"].max())
@@ -109,8 +113,7 @@ def _sightings(
         _log.info("Ignored anchors that the model does not know: %s.", _listed(unknown))
 
 
-def _numbered(column: pl.Series) -> tuple[list[str], Ints]:
-    texts = column.cast(pl.String).fill_null("")
+def _numbered(texts: pl.Series) -> tuple[list[str], Ints]:
     distinct = texts.unique(maintain_order=True)
     return distinct.to_list(), texts.cast(pl.Enum(distinct)).to_physical().to_numpy()
 
@@ -123,7 +126,7 @@ def _windows(sightings: Iterable[Sighting], ahead: int) -> Iterator[tuple[list[S
         window.append(sighting)
         rows += len(sighting.slots)
         settled = len(window) - ahead
-        if settled >= _WINDOW_STEPS or (rows >= _WINDOW_ROWS and settled >= ahead):
+        if settled >= _WINDOW_TICKS or (rows >= _WINDOW_ROWS and settled >= ahead):
             yield window, settled
             window = window[settled:]
             rows = sum(len(kept.slots) for kept in window)
@@ -131,14 +134,30 @@ def _windows(sightings: Iterable[Sighting], ahead: int) -> Iterator[tuple[list[S
         yield window, len(window)
 
 
-def _table(sightings: Sequence[Sighting], fixes: Fixes, model: Model, ticks: Ticks) -> pl.DataFrame:
-    sizes = [len(sighting.slots) for sighting in sightings]
+def _table(sightings: Sequence[Sighting], fixes: Fixes, model: Model) -> pl.DataFrame:
+    ticks = np.array([sighting.tick for sighting in sightings], np.int64)
     columns = {
-        "time": np.repeat([ticks.time_s(sighting.tick) for sighting in sightings], sizes),
+        "tick": np.repeat(ticks, [len(sighting.slots) for sighting in sightings]),
         "tag": pl.Series(list(chain.from_iterable(sighting.tags for sighting in sightings)), dtype=pl.String),
     }
-    wanted = np.repeat([ticks.ends_step(sighting.tick) for sighting in sightings], sizes).astype(bool)
-    return pl.DataFrame(columns | fix_columns(fixes, model)).filter(wanted).sort("time", "tag")
+    return pl.DataFrame(columns | fix_columns(fixes, model))
+
+
+def _straightened(parts: Iterable[pl.DataFrame], tick_s: float) -> Iterator[pl.DataFrame]:
+    """Hold each row back until those within reach after it have come, and keep it as long for them."""
+    reach, tick = math.ceil(REACH_S / tick_s), pl.col("tick")
+    held, given = pl.DataFrame(), -(1 << 62)
+    for part in chain(parts, [None]):
+        held = held if part is None else pl.concat([held, part], how="diagonal").sort("tag", "tick")
+        until = (held.select(tick.max()).item() or 0) - (0 if part is None else reach)
+        track = [name for name in ("tag", "floor", "building") if name in held]  # a lost row has no floor
+        stretch = (
+            held.select(pl.struct(*track, tick - pl.int_range(pl.len())).rle_id()).to_series().to_numpy()
+        )
+        xy_m = straightened(stretch, held.select("x", "y").to_numpy(), held["radius"].to_numpy(), tick_s)
+        x, y = (pl.Series(axis, nan_to_null=True).round(3) + 0.0 for axis in xy_m.T)
+        yield held.with_columns(x=x, y=y).filter(tick > given, tick <= until)
+        held, given = held.filter(tick > until - reach), max(given, until)
 
 
 def _listed(names: list[str]) -> str:

@@ -28,5 +28,9 @@ class Ticks:
     def time_s(self, tick: int) -> float:
         return tick * self._step_us / self.per_step / 1e6
 
+    def step_times_s(self, ticks: Ints) -> Floats:
+        """Return the times of ticks that end a step."""
+        return ticks // self.per_step * self._step_us / 1e6
+
     def ends_step(self, tick: int) -> bool:
         return tick % self.per_step == 0

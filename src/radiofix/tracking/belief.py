@@ -13,6 +13,7 @@ PACE = np.dtype(
     [
         ("first", "?"),  # the step starts a track
         ("moving", "f4"),  # the probability that the tag moves
+        ("still_s", "f4"),  # how long it has not
         ("fresh", "f4"),  # the share of its evidence that is new
         ("since_s", "f4"),  # since the step before this one that had reads
     ]
@@ -24,6 +25,7 @@ _WANDER_M2_PER_S = 1.4
 _SPEED_M_PER_S = 1.0  # along each axis: between scans that are seconds apart, a walker keeps on
 _STRAIGHT_S = 10.0  # for about this long
 _ERROR_LASTS_S = 0.7  # evidence closer together than this repeats the same error
+_SETTLING, _MOST_SETTLING_S = 0.3, 15.0  # a still fix is averaged over this share of its stillness
 _LOYALTY = 3.0  # the odds that a tag stays on its floor, or in its zone, against equal evidence
 
 _LEAST_LOG = -40.0  # keeps products clear of slow denormal numbers
@@ -60,7 +62,15 @@ class Filter:
             log_p[rows] += prior
         log_p -= log_p.max(axis=1, keepdims=True)
         np.maximum(log_p, _LEAST_LOG, out=log_p)
-        return _normalised(np.exp(log_p, out=log_p))
+        posterior = _normalised(np.exp(log_p, out=log_p))
+
+        # Where two places fit a still tag about equally well, each read would tip the fix between them.
+        settling_s = np.minimum(pace["still_s"] * _SETTLING, _MOST_SETTLING_S) * ~pace["first"]
+        if settling_s.any():
+            kept = (settling_s / (settling_s + self.step_s))[:, None]
+            posterior *= 1 - kept
+            posterior += kept * before
+        return posterior
 
     def backward(self, filtered: Floats, later: Floats, later_pace: Table) -> Floats:
         """Return a step's smoothed posterior, from its own filtered one and the next step's smoothed one.

@@ -30,6 +30,7 @@ _TAG = np.dtype(
     [
         ("live", "?"),
         ("moving", "f8"),
+        ("still_s", "f4"),
         ("quiet_s", "f8"),  # since its last step with reads
         ("pause_s", "f4"),  # the longest such silence of late
         ("turns", "f4"),  # how many of those steps pass, as a rule, between two reads on one link
@@ -46,6 +47,7 @@ _FIRST_TURNS = 3.0
 _HOLD_TURNS, _SCAN_TURNS = 3.0, 1.5
 _HOLD_S = 1.0
 _STILL_HOLD = 5.0  # of the link's own usual gaps
+_WILD_DB = 20.0  # in milliwatts, one wild read would outweigh minutes of others
 _DROP_S = 120.0
 
 _LOST_AFTER_S = 10.0  # or after _LOST_AFTER_PAUSES of the tag's own pauses, if that is longer
@@ -66,7 +68,7 @@ class Links:
         """Clear these slots for tags that were never heard."""
         make_room(self._tags, int(slots.max()) + 1)
         self._drop(slots)
-        self._tags[slots] = (False, stillness.FIRST_MOVING, 0, _FIRST_PAUSE_S, _FIRST_TURNS, 0)
+        self._tags[slots] = (False, stillness.FIRST_MOVING, 0, 0, _FIRST_PAUSE_S, _FIRST_TURNS, 0)
 
     def live(self, slots: Ints) -> Bools:
         """Mark the tags that have been heard, and not since been silent for too long."""
@@ -106,6 +108,7 @@ class Links:
         _learn_rates(tags, renewed, reads, gap_s)
         log_odds = stillness.watch(renewed, reads.rssi_dbm, gap_s)
         tags["moving"] = moving = stillness.moving_after(tags["moving"], elapsed_s, reads.sample, log_odds)
+        tags["still_s"] = pace["still_s"] = (1 - moving) * (tags["still_s"] + elapsed_s)
         kept = moving * np.exp(-elapsed_s / _MOVING_MEMORY_S)
         kept += (1 - moving) * np.exp(-elapsed_s / _STILL_MEMORY_S)
         links["reads"] *= kept[row]
@@ -178,6 +181,7 @@ def _average(links: Table, reads: Evidence, milliwatts: bool) -> None:
     share = reads.count / links["reads"]
     before_dbm = np.where(share < 1, links["level_dbm"], reads.rssi_dbm)
     rise_db = reads.rssi_dbm - before_dbm
+    rise_db = np.where(share < 0.2, rise_db.clip(max=_WILD_DB), rise_db)
     variance_db2 = (1 - share) * (links["variance_db2"] + share * rise_db**2)
     links["variance_db2"] = variance_db2 + share * reads.spread_db**2
     change_db = 10 * np.log10(1 - share + share * 10 ** (rise_db / 10)) if milliwatts else share * rise_db

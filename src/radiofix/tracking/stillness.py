@@ -22,12 +22,11 @@ SURELY_MOVING = 0.95  # which only its reads can take it past
 
 _USUAL_S = 15.0
 _RECENT_S = 3.0
-_LEAST_NOISE_DB2 = 0.5  # radios report whole decibels
-_MOVING_VARIANCE = 4.0  # of `shift`
+_LEAST_NOISE_DB2 = 1.5  # radios report whole decibels, and RFID levels wander as the reader hops
+_MOVING_VARIANCE = 2.5  # of `shift`
 _MOST_SHIFT = 3.0  # someone who walks through one link has not moved the tag
-_WEIGHT = 0.5  # successive shifts are not independent
 _STARTS_PER_S = 0.002
-_STOPS_PER_S = 0.03
+_STOPS_PER_S = 0.1
 
 
 def watch(links: Table, level_dbm: Floats, gap_s: Floats) -> Floats:
@@ -48,7 +47,7 @@ def watch(links: Table, level_dbm: Floats, gap_s: Floats) -> Floats:
     # log N(shift; 0, v) - log N(shift; 0, 1), trusted only once the link has a past
     square = np.minimum(links["shift"] ** 2, _MOST_SHIFT**2)
     log_odds = (square * (1 - 1 / _MOVING_VARIANCE) - np.log(_MOVING_VARIANCE)) / 2
-    weighted: Floats = log_odds * _WEIGHT * np.minimum(gap_s, 2) * np.clip((steps - 2) / 6, 0, 1)
+    weighted: Floats = log_odds * np.minimum(gap_s, 2) * np.clip((steps - 2) / 6, 0, 1)
     links["steps"] += 1
     return weighted
 
