@@ -84,7 +84,7 @@ def test_single_reads_say_nothing_of_filters_and_a_missing_extra_is_named(tmp_pa
         "wang2017", lab.survey.filter(y=0).unique(["sample", "anchor"], maintain_order=True), runs=2
     )
     for one in done.findings:
-        untestable = any(word in one.claim.lower() for word in ("filter", "reads", "ga-bp"))
+        untestable = any(word in one.claim.lower() for word in ("filter", "reads", "as fast"))
         assert (one.verdict == "cannot be tested") == untestable, one
     done.page().write(tmp_path / "report.html")
     text = Report(tmp_path / "report.html").text

@@ -47,7 +47,7 @@ def compare(
     """Run every method on your survey, and compare their errors and times."""
     from radiofix.evaluation.compare import compare
     from radiofix.evaluation.outside import import_estimator
-    from radiofix.model.summary import _aligned
+    from radiofix.model.summary import aligned
     from radiofix.report.comparison import conditions, summary, write_comparison_report
     from radiofix.report.page import check_report_path
 
@@ -73,7 +73,7 @@ def compare(
         print(json.dumps(comparison.as_dict()))
     else:
         header, rows = summary(comparison)
-        print(_aligned([header, *rows]), textwrap.fill(conditions(comparison), 100), sep="\n\n")
+        print(aligned([header, *rows]), textwrap.fill(conditions(comparison), 100), sep="\n\n")
     if report:
         write_comparison_report(report, comparison)
         _log.info(f"Wrote {report}.")

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from radiofix.core.arrays import Bools
 from radiofix.core.errors import InputError, RadiofixError
+from radiofix.core.evidence import Evidence
 from radiofix.core.places import Places
 from radiofix.core.progress import Progress, part, silent
 from radiofix.core.survey import Survey
@@ -34,8 +36,15 @@ _warm: set[str] = set()  # the methods that this process has already run
 
 @dataclass(frozen=True)
 class _Split:
+    """A survey, and either test samples or a mark on those of its own to hold out."""
+
     survey: Survey
-    test: Survey
+    test: Survey | Bools
+
+    def parts(self) -> tuple[Survey, Evidence]:
+        if isinstance(self.test, Survey):
+            return self.survey, self.test.evidence
+        return self.survey.take(~self.test), self.survey.evidence.take(self.test)
 
 
 def compare(
@@ -78,7 +87,7 @@ def compare(
     splits: dict[str, list[_Split]] = {}
     for each in {filter, *(recipe.filter for recipe in recipes.values())}:
         samples = test_reads.survey(each)
-        splits[each] = [_Split(samples.take(~tested), samples.take(tested)) for tested in folds]
+        splits[each] = [_Split(samples, tested) for tested in folds]
         splits[each] = splits[each] or [_Split(survey_reads.survey(each), samples)]
 
     # A researcher's code runs first, so that it fails early, and in this process, where she can debug it.
@@ -133,22 +142,24 @@ def _by_method(
 
 
 def _run_own(name: str, estimator: Any, split: _Split) -> Outcome:
-    survey = usable(split.survey)
+    survey, test = split.parts()
+    survey = usable(survey)
     with blamed_on(name):
         started_s = time.perf_counter()
         locator = OutsideLocator(estimator, survey)
         fitted_s = time.perf_counter()
-        return _timed(locator.locate(split.test.evidence), started_s, fitted_s)
+        return _timed(locator.locate(test), started_s, fitted_s)
 
 
 def _run_built_in(name: str, trainer: _Trainer, split: _Split) -> Outcome | RadiofixError:
     """Return the method's fixes, or why it cannot run on this survey."""
+    survey, test = split.parts()
     try:
         while True:
             started_s = time.perf_counter()
-            positioner = trainer(split.survey)
+            positioner = trainer(survey)
             fitted_s = time.perf_counter()
-            outcome = _timed(positioner.fixes(split.test.evidence).places, started_s, fitted_s)
+            outcome = _timed(positioner.fixes(test).places, started_s, fitted_s)
             # A short first run is mostly imports and compilation, so it is timed again.
             if name in _warm or outcome.fit_s > _LONG_S:
                 return outcome

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from radiofix.core.errors import InputError
 from radiofix.core.progress import Progress, part, silent
@@ -30,7 +31,9 @@ class Reproduction:
 
     def page(self) -> Page:
         report, trials = PAPERS[self.paper][2], self.results.trials
-        data = f"the simulated room {trials.room.name}" if trials.room else "your survey"
+        data = (
+            f"the simulated room {trials.room.name}" if trials.room else Path(trials.survey_reads.source).name
+        )
         page = Page("reproduce", report.TITLE, f"The experiments of {self.title}, repeated on {data}.")
         verdicts = Counter[str](finding.verdict for finding in self.findings)
         page.headline(

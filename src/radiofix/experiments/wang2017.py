@@ -1,11 +1,14 @@
 """The experiments of Wang, Shi and Wu (2017). docs/wang2017.md gives our readings of the paper."""
 
 import time
+import timeit
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from radiofix.experiments.results import Run
 from radiofix.experiments.trials import Trial
@@ -13,6 +16,7 @@ from radiofix.locators.bp import BPSettings, fit_bp
 from radiofix.locators.elm import ELMSettings, fit_elm
 from radiofix.locators.knn import KNNSettings, fit_knn
 from radiofix.model.recipe import Recipe
+from radiofix.model.summary import counted
 
 ROOM = "rfid-lab"
 FILTERS = ("gaussian", "mean", "none")
@@ -20,6 +24,7 @@ PAPER_ELM = ELMSettings(**Recipe("wang2017").resolved().settings)
 ACTIVATIONS = ("sigmoid", "sine", "hardlim")
 HIDDEN_SIZES = (2, 4, 6, 8, 12, 16, 20, 24, 28, 34, 40, 50, 60, 70, 80, 90, 100)
 SEARCHED = ("GA-BP", "PSO-BP")
+_LEAST_READS = 3  # of fewer, the Gaussian filter is the plain mean
 
 
 class Setup(NamedTuple):
@@ -54,6 +59,14 @@ def can_search() -> bool:
     return find_spec("pymoo") is not None
 
 
+def too_few_reads(trial: Trial) -> str:
+    """Return why a run cannot tell filters apart; empty if it can."""
+    for what, samples in (("survey", trial.survey["mean"]), ("test", trial.test["mean"])):
+        if (reads := int(np.median(samples.evidence.count))) < _LEAST_READS:
+            return f"A {what} sample typically has {counted(reads, 'read')} per anchor. The filter needs 3."
+    return ""
+
+
 def experiment(trial: Trial) -> Run:
     """Run every set-up of the paper once, and the controls."""
     elm = replace(PAPER_ELM, random_state=trial.seed)
@@ -67,20 +80,18 @@ def experiment(trial: Trial) -> Run:
         methods["GA-BP"] = partial(fit_bp, settings=BPSettings(search="ga", random_state=trial.seed))
         methods["PSO-BP"] = partial(fit_bp, settings=BPSettings(search="pso", random_state=trial.seed))
     run = Run()
-    for setup in dict.fromkeys(
-        [
-            *CASES,
-            CONTROL,
-            *map(filtered, methods),
-            *(raw(name) for name in methods if name not in ("BP", "3-NN")),
-        ]
-    ):
+    setups = list(map(filtered, methods))
+    if not too_few_reads(trial):
+        setups += [*CASES[:3], CONTROL, *(raw(name) for name in ("Ridge ELM", *SEARCHED) if name in methods)]
+    for setup in setups:
         survey, test = trial.survey[setup.offline], trial.test[setup.online].evidence
         started_s = time.perf_counter()
         locator = methods[setup.method](survey.evidence, survey.places.xy_m, groups=survey.places.place)
         trained_s = time.perf_counter()
         run.found_xy_m[setup] = locator.predict(test)
-        run.seconds[setup] = (trained_s - started_s, time.perf_counter() - trained_s)
+        # The best of several: a test is so short that cold caches would decide it.
+        test_s = min(timeit.repeat(partial(locator.predict, test), number=1, repeat=3))
+        run.seconds[setup] = (trained_s - started_s, test_s)
     survey, test = trial.survey["gaussian"], trial.test["gaussian"].evidence
     for activation in ACTIVATIONS:
         for n_hidden in HIDDEN_SIZES:

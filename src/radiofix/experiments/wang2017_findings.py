@@ -15,25 +15,17 @@ from radiofix.experiments.wang2017 import (
     Sweep,
     filtered,
     raw,
+    too_few_reads,
 )
 from radiofix.report.page import Finding, Verdict
 
-_LEAST_READS = 3  # of fewer, the Gaussian filter is the plain mean
 _NORMALITY_READS = 20  # D'Agostino's test is not valid below
-_PUBLISHED_SPEEDUP = 7
 NO_SEARCH = 'GA-BP and PSO-BP need pymoo. In the radiofix folder, run: pip install ".[search]"'
 
 
-def too_few_reads(results: Results) -> str:
+def why_no_filters(results: Results) -> str:
     """Return why the data says nothing about filters; empty if it does."""
-    trial = results.trials.runs[0]
-    for what, samples in (("survey", trial.survey["mean"]), ("test", trial.test["mean"])):
-        if (reads := np.median(samples.evidence.count)) < _LEAST_READS:
-            return (
-                f"A {what} sample typically has {reads:.0f} read{'s' * int(reads > 1)} per anchor, "
-                f"and the filter needs {_LEAST_READS} to do anything."
-            )
-    return ""
+    return max(map(too_few_reads, results.trials.runs))
 
 
 def has_searched(results: Results) -> bool:
@@ -51,13 +43,19 @@ def best_size(results: Results, activation: str) -> Sweep:
 
 def findings(results: Results) -> list[Finding]:
     one, two, three, four = CASES
-    no_reads, no_search = too_few_reads(results), "" if has_searched(results) else NO_SEARCH
+    no_reads, no_search = why_no_filters(results), "" if has_searched(results) else NO_SEARCH
 
     def lower(first: object, second: object, what: str, unless: str = "") -> tuple[Verdict, str]:
         return ("cannot be tested", unless) if unless else results.lower(first, second, what)
 
     def alike(first: Sweep, second: Sweep, what: str) -> tuple[Verdict, str]:
         return results.lower(first, second, what, slack=SIMILAR)
+
+    def faster(method: str, phase: int, claimed: float) -> tuple[Verdict, str]:
+        if no_search:
+            return "cannot be tested", no_search
+        ratio = median_seconds(results, method)[phase] / median_seconds(results, "ELM")[phase]
+        return "holds" if ratio >= claimed else "does not hold", f"{ratio:,.1f} times as fast as {method}"
 
     sigmoid, sine, hardlim = (Sweep(activation, 28) for activation in ACTIVATIONS)
     best = best_size(results, "sigmoid")
@@ -94,8 +92,12 @@ def findings(results: Results) -> list[Finding]:
             *(lower(four, filtered(name), f"ELM, {name}", no_search) for name in SEARCHED),
         ),
         finding(
-            f"The ELM trains at least {_PUBLISHED_SPEEDUP} times as fast as GA-BP and PSO-BP.",
-            *(("cannot be tested", no_search) if no_search else _speedup(results, name) for name in SEARCHED),
+            "The ELM trains at least 7 times as fast as GA-BP and PSO-BP.",
+            *(faster(name, 0, 7) for name in SEARCHED),
+        ),
+        finding(
+            "It locates at least twice as fast. (The paper's Table 6 has 14 times.)",
+            *(faster(name, 1, 2) for name in SEARCHED),
         ),
         finding(
             "Sigmoid with 28 hidden nodes is a good choice.",
@@ -126,14 +128,6 @@ def _normality(results: Results) -> tuple[Verdict, str]:
     return "holds" if share > 0.5 else "does not hold", (
         f"{share:.0%} of {len(series):,} series of reads pass D'Agostino's test at the 5% level; "
         "the claim is taken to need most."
-    )
-
-
-def _speedup(results: Results, method: str) -> tuple[Verdict, str]:
-    ratio = median_seconds(results, method)[0] / median_seconds(results, "ELM")[0]
-    return (
-        "holds" if ratio >= _PUBLISHED_SPEEDUP else "does not hold",
-        f"{ratio:,.0f} times as fast as {method}",
     )
 
 

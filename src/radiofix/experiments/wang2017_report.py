@@ -21,7 +21,7 @@ from radiofix.experiments.wang2017_findings import (
     best_size,
     has_searched,
     median_seconds,
-    too_few_reads,
+    why_no_filters,
 )
 from radiofix.reads.gaussian import likely_reads
 from radiofix.report.charts import Curves, beside_published, curves
@@ -54,7 +54,7 @@ _TABLE_6_S = {"ELM": (0.5156, 0.1078), "GA-BP": (4.2998, 1.5326), "PSO-BP": (3.9
 
 
 def add_sections(page: Page, results: Results) -> None:
-    no_reads, first = too_few_reads(results), results.trials.runs[0].survey
+    no_reads, first = why_no_filters(results), results.trials.runs[0].survey
     page.heading("The reads")
     _reads(page, results)
     _surfaces(page, results)
@@ -165,7 +165,7 @@ def _errors(
         least, most, rmse = (number(value, ",.2f") for value in np.mean(runs, axis=0))
         cells.append([name, least, most, results.spread(setup), rmse, *map(number, published)])
     page.table(
-        f"Errors of {what}, in metres, over all runs; ± is the deviation between runs. "
+        f"Errors of {what}, in metres, taken per run and averaged; ± is the deviation between runs. "
         f"The last four columns are the paper's Table {table}.",
         ["", "Min", "Max", "Mean", "RMSE", "Paper min", "Paper max", "Paper mean", "Paper “MSE”"],
         cells,

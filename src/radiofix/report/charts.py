@@ -38,7 +38,9 @@ def error_cdf(errors_m: Mapping[str, Floats], reference: str | None = None) -> F
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         ax.grid()
         if len(errors_m) > 1:
-            ax.legend(lines, [label(name, 24) for name in styles], loc="lower right", fontsize=7.5)
+            ax.legend(
+                lines, [label(name, 24) for name in styles], fontsize=7.5, frameon=True, edgecolor="none"
+            )
     if len(errors_m) == 1:
         for share, name in ((0.5, "median"), (0.9, "90th percentile")):
             error_m = float(np.nanquantile(next(iter(errors_m.values())), share))

@@ -7,10 +7,11 @@ import numpy as np
 
 from radiofix.core.arrays import Floats, Ints
 from radiofix.evaluation.comparison import BASELINE, Comparison
+from radiofix.model.summary import counted
 from radiofix.radiomap.area import surveyed_cells
 from radiofix.radiomap.gp import gp_fingerprints
 from radiofix.report.charts import error_cdf, intervals
-from radiofix.report.page import Page, counted, duration, number
+from radiofix.report.page import Page, duration, number
 from radiofix.report.plans import Located, Plan, arrows, busiest_levels
 from radiofix.report.sections import add_confusion, add_error_map, add_radio_maps, survey_facts
 

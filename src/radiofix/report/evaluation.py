@@ -8,9 +8,9 @@ from radiofix.core.metrics import Scores
 from radiofix.evaluation.advice import advise
 from radiofix.evaluation.evaluate import Evaluation
 from radiofix.model.model import Model
-from radiofix.model.summary import _METRES, _RATES
+from radiofix.model.summary import METRE_LABELS, RATE_LABELS, counted
 from radiofix.report.charts import error_cdf
-from radiofix.report.page import Page, counted, number
+from radiofix.report.page import Page, number
 from radiofix.report.plans import Located, Plan, Surface, arrows, busiest_levels, on, surfaces
 from radiofix.report.sections import (
     MAX_FLOORS,
@@ -68,7 +68,7 @@ def _headline(scores: Scores) -> list[tuple[str, str]]:
 def _add_scores(page: Page, model: Model, scores: Scores) -> None:
     columns = (scores, model.validation.scores, model.validation.three_nn_scores)
     rows = [["Samples", *(f"{column.samples:,}" for column in columns)]]
-    for names, form, unit in ((_METRES, ".2f", " (m)"), (_RATES, ".1%", "")):
+    for names, form, unit in ((METRE_LABELS, ".2f", " (m)"), (RATE_LABELS, ".1%", "")):
         rows += [
             [name[0].upper() + name[1:] + unit, *(number(getattr(column, key), form) for column in columns)]
             for key, name in names.items()
@@ -103,7 +103,7 @@ def _add_advice(page: Page, plan: Plan, model: Model) -> None:
     if not cells.places.has_xy:
         return
     error_m, next_places = model.expected_error_m(cells.places), advice.next_places
-    levels = busiest_levels(next_places if len(next_places) else cells.places, MAX_FLOORS)
+    levels = sorted({*busiest_levels(cells.places, MAX_FLOORS - 3), *busiest_levels(next_places, 3)})
     shown = [Surface(plan.title(at), at, error_m, next_places.xy_m[on(next_places, at)]) for at in levels]
     page.figure(
         "The error to expect, from the survey's held-out places, and where to survey next.",

@@ -101,10 +101,6 @@ def number(value: float | None, form: str = ".2f") -> str:
     return "–" if value is None or math.isnan(value) else format(value, form).replace("-", "−")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
-
-
 def duration(seconds: float) -> str:
     """Format a time to about three digits."""
     if math.isnan(seconds):

@@ -1,7 +1,7 @@
 """Figures on the floor: true-to-estimated arrows, error maps and radio maps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from radiofix.simulation.geometry import segments
 from radiofix.simulation.room import Room
 
 MAX_ARROWS = 60  # per panel; more hide one another
-_MAX_VECTOR_MARKS = 200
+_MAX_VECTOR_MARKS = 170
 
 Level = tuple[str, int]  # building and floor
 
@@ -62,6 +62,11 @@ class Plan:
         name = self.name(level)
         return name[:1].upper() + name[1:]
 
+    def around(self, tested: Places) -> "Plan":
+        """Return the plan with a view that also holds these places."""
+        both = Places.concat([self.surveyed, tested.distinct()])
+        return replace(self, surveyed=both, used=self.used or self.surveyed)
+
     def frame_m(self, level: Level) -> Floats:
         """Return the low and high corner of the view, which all floors of a building share."""
         inside = self.surveyed.building == level[0]
@@ -73,16 +78,21 @@ class Plan:
         margin_m = np.maximum(0.06 * size_m, (0.25 * size_m - (high - low)) / 2)
         return np.array([low - margin_m, high + margin_m])
 
-    def panels(self, levels: Sequence[Level], titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
-        """Return a figure with one floor drawn to scale in each panel."""
+    def panels(
+        self, levels: Sequence[Level], titles: Sequence[str], *, coloured: bool = False
+    ) -> tuple[Figure, list[Axes]]:
+        """Return a figure with one floor drawn to scale in each panel, and room for a colour bar."""
         frames = [self.frame_m(level) for level in levels]
         shape = float(np.median([(high - low)[1] / (high - low)[0] for low, high in frames]))
         columns = _columns(len(levels), shape)
-        height_in = min(shape * (WIDTH_IN - 0.7) / columns * 0.9, 3.8) + 0.42
-        figure, axes = panels(len(levels), columns, height_in)
+        height_in = min(shape * ((WIDTH_IN - 0.2 - 0.9 * coloured) / columns - 0.4), 3.8 + (shape > 2)) + 0.5
+        figure, axes = panels(len(levels), columns, height_in + 0.13 * titles[0].count("\n"))
         figure.set_layout_engine("compressed", h_pad=0.06)
         for n, (ax, level, (low, high)) in enumerate(zip(axes, levels, frames, strict=True)):
-            ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
+            # Every panel gets the same shape.
+            half_m = np.array([1, shape]) * ((high - low) / [1, shape]).max() / 2
+            xlim, ylim = ((low + high) / 2)[:, None] + np.outer(half_m, [-1, 1])
+            ax.set(xlim=xlim, ylim=ylim, aspect="equal")
             ax.set_title(titles[n], fontsize=8.5 if columns < 3 else 7.5)
             ax.set(xlabel="x (m)" * (n + columns >= len(levels)), ylabel="y (m)" * (n % columns == 0))
             ax.spines[:].set_visible(True)
@@ -102,7 +112,7 @@ class Plan:
             place = Places.concat([covered, marked]).place
             marked = marked.take(~np.isin(place[len(covered) :], place[: len(covered)]))
         _mark(ax, "Surveyed place", np.unique(marked.xy_m[on(marked, level)], axis=0), 1)
-        _mark(ax, "Anchor", self._anchors_m(level), 5)
+        _mark(ax, "Anchor", self._anchors_m(level), 2.5)
 
     def _anchors_m(self, level: Level) -> Floats:
         if self.anchors is None or len(np.unique(self.surveyed.building)) > 1:  # anchors name no building
@@ -113,14 +123,15 @@ class Plan:
 
 def _columns(count: int, shape: float) -> int:
     """Choose columns for panels of this height over width, so that the figure is about a page at most."""
-    fitting = next((n for n in (1, 2, 3) if -(-count // n) * shape / n <= (0.9 if n == 1 else 1.4)), 4)
+    fitting = next((n for n in (1, 2, 3, 4) if -(-count // n) * shape / n <= (0.9 if n == 1 else 1.4)), 6)
     return min(count, 2 if count == 4 and fitting == 3 else fitting)
 
 
-def _mark(ax: Axes, kind: str, xy_m: Floats, layer: int) -> None:
+def _mark(ax: Axes, kind: str, xy_m: Floats, layer: float) -> None:
     if len(xy_m):
         many = len(xy_m) > _MAX_VECTOR_MARKS
-        ax.plot(*xy_m.T, linestyle="", label=kind, zorder=layer, rasterized=many, **_MARKS[kind])
+        style = _MARKS[kind] | ({"markersize": _MARKS[kind]["markersize"] / 2} if many else {})
+        ax.plot(*xy_m.T, linestyle="", label=kind, zorder=layer, rasterized=many, **style)
 
 
 def _legend(figure: Figure, axes: Sequence[Axes], *more: Line2D) -> None:
@@ -147,6 +158,7 @@ class Located:
 
 @drawing
 def arrows(plan: Plan, shown: Sequence[Located]) -> Figure:
+    plan = plan.around(shown[0].true)
     figure, axes = plan.panels([one.level for one in shown], [label(one.title) for one in shown])
     most = MAX_ARROWS if len(shown) == 1 else MAX_ARROWS // 2
     for ax, one in zip(axes, shown, strict=True):
@@ -183,8 +195,9 @@ def arrows(plan: Plan, shown: Sequence[Located]) -> Figure:
 def error_map(plan: Plan, levels: Sequence[Level], true: Places, error_m: Floats) -> Figure:
     """Colour each tested place by the mean error of its samples."""
     places, mean_m = true.distinct(), np.bincount(true.place, error_m) / np.bincount(true.place)
+    plan = plan.around(places)
     scale = Normalize(0, max(float(np.quantile(mean_m, 0.95)), 0.01))
-    figure, axes = plan.panels(levels, [plan.title(level) for level in levels])
+    figure, axes = plan.panels(levels, [plan.title(level) for level in levels], coloured=True)
     for ax, level in zip(axes, levels, strict=True):
         plan.mark(ax, level, places)
         here = np.flatnonzero(on(places, level))
@@ -193,7 +206,7 @@ def error_map(plan: Plan, levels: Sequence[Level], true: Places, error_m: Floats
             places.xy_m[here, 0],
             places.xy_m[here, 1],
             c=mean_m[here],
-            s=np.clip(9000 / len(here) / len(levels), 7, 70),
+            s=np.clip(12_000 / len(places), 7, 70 / np.sqrt(len(levels))),
             cmap=ERROR_COLOURS,
             norm=scale,
             edgecolors=GREY,
@@ -212,7 +225,7 @@ class Surface:
 
     title: str
     level: Level
-    values: Floats  # (n_cells,); NaN leaves a cell blank
+    values: Floats  # (n_cells,); NaN draws a cell grey
     mark_m: Floats  # (n, 2): the places to mark
 
 
@@ -220,19 +233,22 @@ class Surface:
 def surfaces(
     plan: Plan, cells: Cells, shown: Sequence[Surface], unit: str, mark: str, colours: str
 ) -> Figure:
-    figure, axes = plan.panels([one.level for one in shown], [one.title for one in shown])
+    figure, axes = plan.panels([one.level for one in shown], [one.title for one in shown], coloured=True)
     drawn = np.concatenate([one.values[on(cells.places, one.level)] for one in shown])
     scale = Normalize(*np.nanquantile(drawn, [0, 1])) if np.isfinite(drawn).any() else Normalize()
     for ax, one in zip(axes, shown, strict=True):
         here = on(cells.places, one.level)
         low_m = cells.places.xy_m[here].min(axis=0)
         column, row = np.rint((cells.places.xy_m[here] - low_m) / cells.pitch_m).astype(int).T
-        image = np.full((row.max() + 1, column.max() + 1), np.nan)
-        image[row, column] = one.values[here]
+        image, area = np.full((2, row.max() + 1, column.max() + 1), np.nan)
+        image[row, column], area[row, column] = one.values[here], 1
         left, bottom = low_m - cells.pitch_m / 2
         right, top = (left, bottom) + cells.pitch_m * np.array(image.shape[::-1])
         extent = (left, right, bottom, top)
-        picture = ax.imshow(image, colours, scale, origin="lower", extent=extent, interpolation="none")
+        layout: dict[str, Any] = {"origin": "lower", "extent": extent, "interpolation": "none"}
+        if np.isnan(one.values[here]).any():
+            ax.imshow(area, "Greys", Normalize(0, 4), **layout)
+        picture = ax.imshow(image, colours, scale, **layout)
         _mark(ax, mark, one.mark_m, 5)
     _colour_bar(figure, axes, picture, unit)
     _legend(figure, axes)
@@ -241,4 +257,4 @@ def surfaces(
 
 def _colour_bar(figure: Figure, axes: Sequence[Axes], coloured: Any, unit: str, **options: Any) -> None:
     shrink = min(0.9, 3 / figure.get_figheight())
-    figure.colorbar(coloured, ax=axes, label=unit, shrink=shrink, aspect=25, pad=0.02, **options)
+    figure.colorbar(coloured, ax=axes, label=unit, shrink=shrink, aspect=25, pad=0.03, **options)

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from radiofix.core.arrays import Floats, Ints
+from radiofix.core.arrays import Floats, Ints, rank_within
 from radiofix.core.cells import Cells
 from radiofix.core.places import Places
 from radiofix.core.survey import Survey
-from radiofix.model.summary import confusion
+from radiofix.model.summary import confusion, counted
 from radiofix.reads.anchors import match_anchors
-from radiofix.report.page import Page, counted
+from radiofix.report.page import Page
 from radiofix.report.plans import Level, Plan, Surface, busiest_levels, error_map, on, surfaces
 from radiofix.report.style import label
 
@@ -50,27 +50,32 @@ def add_radio_maps(
     """Draw the anchors that are heard most. `levels_dbm` gives (n_cells, n) levels for n anchors."""
     evidence = survey.evidence
     heard = np.bincount(evidence.anchor, minlength=len(evidence.anchors))
-    chosen = np.sort(np.argsort(-heard, kind="stable")[: min(_MAX_ANCHORS, np.count_nonzero(heard))])
-    mounts_m = np.full((len(heard), 2), np.nan)
+    by_strength = np.argsort(-evidence.rssi_dbm, kind="stable")
+    known, first = np.unique(evidence.anchor[by_strength], return_index=True)
+    order = np.argsort(-heard[known], kind="stable")
+    known, homes = known[order], survey.places.take(evidence.sample[by_strength[first[order]]])
+    # The floors take turns, so that one busy building does not fill the page.
+    picked = np.argsort(rank_within(homes.level), kind="stable")[:_MAX_ANCHORS]
+    picked = picked[np.argsort(known[picked])]
+    chosen, homes = known[picked], homes.take(picked)
+    mounts = np.full((len(heard), 3), np.nan)  # x, y and floor
     if plan.anchors:
         index = match_anchors(plan.anchors.names, evidence.anchors)
-        mounts_m[index[index >= 0]] = plan.anchors.xy_m[index >= 0]
+        mounts[index[index >= 0]] = np.column_stack([plan.anchors.xy_m, plan.anchors.floor])[index >= 0]
     shown = []
-    for anchor, values in zip(chosen, levels_dbm(chosen).T, strict=True):
-        entries = np.flatnonzero(evidence.anchor == anchor)
-        strongest = evidence.sample[entries[np.argsort(-evidence.rssi_dbm[entries])[:10]]]
-        [level] = busiest_levels(survey.places.take(strongest), 1)
+    levels = zip(homes.building.tolist(), homes.floor.tolist(), strict=True)
+    for anchor, level, values in zip(chosen, levels, levels_dbm(chosen).T, strict=True):
         title = "\n".join(filter(None, [label(evidence.anchors[anchor], 20), plan.name(level)]))
+        x, y, floor = mounts[anchor]
+        mount_m = np.array([[x, y]])[: int(np.isfinite(x) and (np.isnan(floor) or floor == level[1]))]
         if on(cells.places, level).any():
-            shown.append(
-                Surface(title, level, values, mounts_m[[anchor]][np.isfinite(mounts_m[[anchor], 0])])
-            )
+            shown.append(Surface(title, level, values, mount_m))
     page.heading("Radio maps")
     page.text(
         "Each map shows the level to expect from one anchor, interpolated from the survey. It is blank "
-        "outside the surveyed area, and where the anchor is seldom heard."
+        "outside the surveyed area, and grey where the anchor is seldom heard."
         + " Each anchor is drawn on the floor where it is strongest." * bool(survey.places.level.any())
-        + f" Of {len(heard):,} anchors, these are the {len(shown)} that are heard most."
+        + f" Of {len(heard):,} anchors, these are the {len(shown)} that are heard most on their floors."
         * (len(shown) < len(heard))
     )
     for first in range(0, len(shown), _MAX_RADIO_MAPS):
