@@ -1,4 +1,4 @@
-"""Starting weights for a BP network by genetic algorithm or particle swarm (Wang et al. 2017, tables 4, 5)."""
+"""Starting weights for a BP network by genetic algorithm or particle swarm."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 from radiofix.core.arrays import Floats
 from radiofix.core.errors import MissingExtraError
 
+# Wang et al. (2017), tables 4 and 5.
 _CROSSOVER_RATE = 0.75
 _MUTATION_RATE = 0.01  # for each weight
 _LEARNING_FACTOR = 0.5

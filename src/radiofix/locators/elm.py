@@ -11,7 +11,7 @@ import numpy as np
 
 from radiofix.core.arrays import Floats, Ints, blocks
 from radiofix.locators.elm_nodes import contrast_nodes, uniform_nodes
-from radiofix.locators.elm_solvers import FLOAT32_FLOOR, Moments, Triangle
+from radiofix.locators.elm_solvers import FLOAT32_FLOOR, Moments, Triangle, triangle_of
 from radiofix.locators.holdout import held_out_rows
 from radiofix.locators.levels import Levels, n_anchors, spread_rows, take, unheard_level
 from radiofix.locators.parallel import share_rows
@@ -81,6 +81,8 @@ class ELMTrainer:
     """An ELM whose hidden layer and ridge term are set by a first survey, and that can take more samples."""
 
     elm: ELM
+    _hidden: HiddenLayer
+    _sums: Moments | Triangle
 
     def __init__(self, levels: Levels, targets: Floats, settings: ELMSettings, groups: Ints | None) -> None:
         self._activation = _ACTIVATIONS[settings.activation]
@@ -107,7 +109,6 @@ class ELMTrainer:
         self, hidden: HiddenLayer, levels: Levels, targets: Floats, settings: ELMSettings, groups: Ints | None
     ) -> None:
         self._hidden = hidden
-        self._sums: Moments | Triangle
         if settings.alpha == 0:
             self._alpha, self._sums = 0.0, Triangle.empty(len(hidden.biases), targets.shape[1])
             self._add_to(self._sums, levels, targets)
@@ -149,8 +150,8 @@ class ELMTrainer:
         ridges = _RIDGE_SHARES * max(float(np.trace(whole.gram)), 1e-6)
         parts: Iterator[Moments] = (self._moments(take(levels, rows), targets[rows]) for rows in folds)
         if len(levels) < len(whole.gram):
-            # Fewer samples than nodes span a smaller space, in which ridge regression is the same and quicker.
-            spanned = np.linalg.qr((self._hidden.respond(levels) - self._usual_response).T, mode="r").T
+            # Fewer samples than nodes span a smaller space, where ridge regression is the same but quicker.
+            spanned = triangle_of((self._hidden.respond(levels) - self._usual_response).T).T
             centred = targets - self._usual_target
             whole, parts = Moments.of(spanned, centred), (Moments.of(spanned[r], centred[r]) for r in folds)
         errors = sum(((whole - part).errors_on(part, ridges) for part in parts), np.zeros(len(ridges)))

@@ -11,9 +11,13 @@ import numpy as np
 
 from radiofix.core.arrays import Floats
 
-
 # Float32 products leave errors in HᵀH of a few 1e-9 of its trace. Its eigenvalues must stay well clear.
 FLOAT32_FLOOR = 3e-8
+
+
+def triangle_of(matrix: Floats) -> Floats:
+    """Return the R of a QR factorisation: few rows, whose columns have the same products."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def _with_ones(targets: Floats) -> Floats:
@@ -119,7 +123,7 @@ class Triangle:
 
     def add(self, response: Floats, targets: Floats) -> None:
         rows = np.hstack([response, _with_ones(targets)])
-        self.factor = np.linalg.qr(np.vstack([self.factor, rows]), mode="r")
+        self.factor = triangle_of(np.vstack([self.factor, rows]))
 
     def solve(self, base: Floats, gain: float) -> tuple[Floats, Floats]:
         """Return β = G⁺(T − mean T) for G = base + gain · H, as weights on H and an intercept."""

@@ -43,10 +43,14 @@ class KNN:
     survey: Evidence
     targets: Floats  # (n_samples, n_targets) float64
     n_neighbors: int
-    metric: str  # minkowski, chebyshev or sorensen
+    metric: str  # minkowski or sorensen
     p: float  # of the Minkowski metric
     weights: str
     unheard_dbm: float
+
+    def __post_init__(self) -> None:
+        # The compiled search checks no bounds, and these may come from a damaged file.
+        check_count("n_neighbors", self.n_neighbors, 1, len(self.survey))
 
     def predict(self, evidence: Levels) -> Floats:
         """Return (n_samples, n_targets): the weighted mean of the neighbours' targets."""
@@ -68,8 +72,12 @@ class KNN:
         from radiofix.locators.knn_search import search_for, unpack
 
         queries = as_evidence(evidence)
+        if len(queries.anchors) != len(self.survey.anchors):
+            raise ValueError(
+                f"got {len(queries.anchors)} anchors, where the survey has {len(self.survey.anchors)}"
+            )
         above_db = self._above(queries)
-        p = {"minkowski": self.p, "chebyshev": math.inf, "sorensen": 1.0}[self.metric]
+        p = 1.0 if self.metric == "sorensen" else self.p
         search, leaves, mass = search_for(p), self._leaves, self._mass(queries, above_db)
         keys = np.empty((len(queries), self.n_neighbors), np.uint64)
 
@@ -104,13 +112,12 @@ class KNN:
 
 def fit_knn(evidence: Levels, targets: Floats, settings: KNNSettings, *, groups: Ints | None = None) -> KNN:
     """Keep the survey. A survey of fewer samples than `n_neighbors` uses them all; `groups` is not needed."""
-    chebyshev = settings.metric == "minkowski" and settings.p == math.inf
     return KNN(
         survey=as_evidence(evidence),
         targets=np.array(targets, np.float64),
         n_neighbors=min(int(settings.n_neighbors), len(evidence)),
-        metric="chebyshev" if chebyshev else settings.metric,
-        p=float(settings.p) if settings.p < math.inf else 0.0,
+        metric=settings.metric,
+        p=float(settings.p),
         weights=settings.weights,
         unheard_dbm=float(settings.unheard_dbm),
     )

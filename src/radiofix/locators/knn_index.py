@@ -60,7 +60,7 @@ def _seat_samples(survey: Evidence, above_db: Floats) -> tuple[Ints, Ints]:
     Samples are grouped by their strongest anchor. Each group is then halved along its most varied anchor,
     as in a k-d tree, until it fits a leaf.
     """
-    n_samples, n_anchors = len(survey), len(survey.anchors)
+    n_samples = len(survey)
     peak_db = np.zeros(n_samples, np.float32)
     np.maximum.at(peak_db, survey.sample, above_db)
     strongest = np.zeros(n_samples, np.int64)
@@ -76,13 +76,24 @@ def _seat_samples(survey: Evidence, above_db: Floats) -> tuple[Ints, Ints]:
         node[order] = np.repeat(np.arange(len(starts)), sizes)
         if sizes.max() <= LEAF:
             return node, np.argsort(order) - starts[node]
-        entry_node = node[survey.sample]
-        key, shape = entry_node * n_anchors + survey.anchor, (len(starts), n_anchors)
-        total = np.bincount(key, above_db, shape[0] * shape[1]).reshape(shape)
-        squares = np.bincount(key, above_db**2, shape[0] * shape[1]).reshape(shape)
-        chosen = survey.anchor == (squares - total**2 / sizes[:, None]).argmax(axis=1)[entry_node]
-        level_db = np.zeros(n_samples, np.float32)
-        level_db[survey.sample[chosen]] = above_db[chosen]
+        level_db = _most_varied_level(survey, above_db, node, sizes)
         order = order[np.lexsort((level_db[order], node[order]))]
         middles = starts + LEAF * ((sizes + LEAF - 1) // LEAF // 2)  # whole leaves on the left
         starts = np.union1d(starts, middles)
+
+
+def _most_varied_level(survey: Evidence, above_db: Floats, node: Ints, sizes: Ints) -> Floats:
+    """Return each sample's level at the anchor that varies most within its node."""
+    crowded = sizes > LEAF
+    # The nodes that need no splitting share row 0, which keeps the table short.
+    entry_row = (crowded * crowded.cumsum())[node[survey.sample]]
+    shape = (int(crowded.sum()) + 1, len(survey.anchors))
+    key = entry_row * shape[1] + survey.anchor
+    total, squares = (
+        np.bincount(key, above_db**power, shape[0] * shape[1]).reshape(shape) for power in (1, 2)
+    )
+    variation = squares - total**2 / np.append(1, sizes[crowded])[:, None]
+    chosen = survey.anchor == variation.argmax(axis=1)[entry_row]
+    level_db = np.zeros(len(survey), np.float32)
+    level_db[survey.sample[chosen]] = above_db[chosen]
+    return level_db

@@ -80,7 +80,7 @@ def search_for(p: float) -> Callable[..., None]:
 
             leaf_key = _least(leaf_keys, np.uint64(0))
             while leaf_key != _NONE and leaf_key >> _HALF <= best[query, k - 1] >> _HALF:
-                leaf = np.uint32(leaf_key)
+                leaf = int(np.uint32(leaf_key))
                 leaf_key = _least(leaf_keys, leaf_key + _NEXT)
                 absent = _ZERO  # from the anchors that heard the query and none of the leaf's samples
                 for entry in entries:

@@ -50,7 +50,7 @@ class HiddenLayer:
         return _IN_PLACE[self.function](z)
 
     def blocks(self, n_rows: int) -> Iterator[slice]:
-        """Cut rows into blocks: long enough to pay for reading the weights, and else as short as the cache."""
+        """Cut rows into blocks that fit the cache, or are long enough to pay for reading the weights."""
         n_anchors, n_hidden = self.weights.shape
         return blocks(n_rows, 1, max(_BLOCK // n_hidden, min(2 * n_anchors, 1024)))
 

@@ -8,11 +8,10 @@ from radiofix.radiomap.linear import neighbour_fingerprints
 from radiofix.radiomap.network import Network
 
 _HIDDEN = 18
-_DECAY = 0.01
+_DECAY = 0.1  # divided by the number of places; tuned on the measured sites
 _TRAINING_STEPS = 300
 _FEEDBACK_STEPS = 20
 _SETTLED_DB = 0.05
-XY = 1
 
 
 def bpnn_fingerprints(floor: Survey, xy_m: Floats, seed: int) -> Floats:
@@ -32,7 +31,7 @@ def bpnn_fingerprints(floor: Survey, xy_m: Floats, seed: int) -> Floats:
     known = np.column_stack([np.fmax(known_dbm, weakest_dbm), known_m])
     centre, variance = known.mean(axis=0), known.var(axis=0)
     # The levels together, and the two coordinates together, each get a mean squared length of 1.
-    unit_db, unit_m = np.sqrt(variance[:-2].sum()) or 1.0, np.sqrt(variance[-2:].sum()) / XY or 1.0
+    unit_db, unit_m = np.sqrt(variance[:-2].sum()) or 1.0, np.sqrt(variance[-2:].sum()) or 1.0
     unit = np.repeat([unit_db, unit_m], [used.sum(), 2])
     known = (known - centre) / unit
     network = Network(len(unit), _HIDDEN, len(unit))

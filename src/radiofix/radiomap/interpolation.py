@@ -1,5 +1,7 @@
 """A denser survey for any locator: fingerprints interpolated between the surveyed places."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from radiofix.core.arrays import Floats, Ints, blocks
@@ -10,8 +12,8 @@ from radiofix.core.survey import Survey
 
 METHODS = ("linear", "bpnn", "gp")
 MAX_NEW_PLACES = 20_000
-# By default a survey gains three places for each of its own, within these bounds.
-_DEFAULT_NEW_PLACES = (400, 5_000)
+# By default a survey gains up to four places for each of its own, within these bounds.
+_DEFAULT_NEW_PLACES = (500, 10_000)
 
 
 def densify(survey: Survey, method: str, *, size: int | None = None, seed: int = 0) -> Survey:
@@ -27,18 +29,19 @@ def densify(survey: Survey, method: str, *, size: int | None = None, seed: int =
             "This survey has zones but no x and y to interpolate between. Leave out --interpolate."
         )
     known = survey.places.distinct()
-    wanted = int(np.clip(3 * len(known), *_DEFAULT_NEW_PLACES)) if size is None else size - len(known)
+    wanted = int(np.clip(4 * len(known), *_DEFAULT_NEW_PLACES)) if size is None else size - len(known)
     if wanted > MAX_NEW_PLACES:
         raise LimitError(
             f"Interpolation adds at most {MAX_NEW_PLACES:,} places. Ask for fewer than {size:,}."
         )
     if wanted <= 0:
         return survey
-    new = _gaps(known, wanted)
+    # By default the new places are one whole grid. An exact number is picked from a finer one.
+    new = _gaps(known, wanted, wanted if size is None else 2 * size, seed)
     if not len(new):
         return survey
     levels_dbm = _fingerprints(survey, new, method, seed)
-    heard = ~np.isnan(levels_dbm).all(axis=1)
+    heard = np.isfinite(levels_dbm).sum(axis=1) > 0
     anchors, new = survey.evidence.anchors, new.take(heard)
     parts = [
         Evidence.from_dense(levels_dbm[rows][heard[rows]], anchors) for rows in blocks(*levels_dbm.shape)
@@ -75,23 +78,27 @@ def _levels(first: Places, second: Places) -> list[Ints]:
     return np.split(Places.concat([first, second]).level, [len(first)])
 
 
-def _gaps(known: Places, wanted: int) -> Places:
+def _gaps(known: Places, wanted: int, max_cells: int, seed: int) -> Places:
     """Pick cells of the surveyed area, each the farthest from every place on its floor so far."""
     from scipy.spatial import KDTree
 
     from radiofix.radiomap.area import surveyed_cells
 
-    cells = surveyed_cells(known, max_cells=2 * (len(known) + wanted))
+    cells = surveyed_cells(known, max_cells=max_cells)
     known_level, level = _levels(known, cells.places)
-    xy_m = cells.places.xy_m
-    gap_m = np.empty(len(cells))
-    floors = {number: slice(*np.searchsorted(level, [number, number + 1])) for number in np.unique(level)}
-    for number, rows in floors.items():
-        gap_m[rows] = KDTree(known.xy_m[known_level == number]).query(xy_m[rows])[0]
-    squared, (x, y) = gap_m**2, xy_m.T.copy()
+    xy_m, squared = cells.places.xy_m.copy(), np.empty(len(cells))
+    for number, rows in enumerate(cells.runs):
+        floor_m = known.xy_m[known_level == number]
+        xy_m[rows] = xy_m[rows].clip(floor_m.min(axis=0), floor_m.max(axis=0))  # the area has a margin
+        squared[rows] = KDTree(floor_m).query(xy_m[rows])[0] ** 2
+    # Equal gaps are filled in random order, or one side of a floor would get all the last places.
+    favour = np.random.default_rng(seed).uniform(1, 1.001, len(cells))
+    squared *= favour
+    x, y = xy_m.T.copy()
     picked: list[int] = []
-    while len(picked) < wanted and squared[cell := int(squared.argmax())] > (cells.pitch_m / 4) ** 2:
+    while len(picked) < wanted and squared[cell := int(squared.argmax())] > (cells.pitch_m / 3) ** 2:
         picked.append(cell)
-        rows = floors[level[cell]]
-        np.minimum(squared[rows], (x[rows] - x[cell]) ** 2 + (y[rows] - y[cell]) ** 2, out=squared[rows])
-    return cells.places.take(np.sort(np.array(picked, np.int64)))
+        rows = cells.runs[level[cell]]
+        to_cell = (x[rows] - x[cell]) ** 2 + (y[rows] - y[cell]) ** 2
+        np.minimum(squared[rows], favour[rows] * to_cell, out=squared[rows])
+    return replace(cells.places, xy_m=xy_m).take(np.sort(np.array(picked, np.int64)))

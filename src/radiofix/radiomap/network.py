@@ -34,9 +34,14 @@ class Network:
         return first[:-1], first[-1], second[:-1], second[-1]
 
     def starting_bounds(self) -> Floats:
-        """Return how far from 0 each weight may start, for inputs of about unit length."""
+        """Return how far from 0 each weight may start, for inputs of about unit length.
+
+        Training barely moves a node's weights in directions that the inputs do not vary in, so with many
+        inputs they must start short.
+        """
         bounds = np.ones(self.size)
-        self.layers(bounds)[2][:] = self.n_hidden**-0.5
+        in_weights, _, out_weights, _ = self.layers(bounds)
+        in_weights[:], out_weights[:] = min(1, 3 / self.n_inputs**0.5), self.n_hidden**-0.5
         return bounds
 
     def random_weights(self, seed: int) -> Floats:
