@@ -33,10 +33,14 @@ def test_ids_times_labels_and_sensors_never_become_anchors(write, sign):
         "Noise floor": -95,
         "txPower": -59,
         "z": -1.5,
+        "est_x": -40 - k / 7,
+        "mean": -55 - k % 3,
         "tilt": -9.8 + k / 100,
         "wobble": 40 * np.sin(k),
     }
-    anchors = dict.fromkeys(("1", "door", "sensor10", "aa:bb:cc:dd:ee:ff"), sign * (50 + k % 7))
+    anchors = dict.fromkeys(
+        ("1", "door", "Access Point 1", "Access Point 2", "01acc2d3e4f5"), sign * (50 + k % 7)
+    )
     path = write(pl.DataFrame({"x": k, "y": -20 - k, **others, **anchors}).write_csv())
     assert set(load(path, rssi_scale="negated" if sign > 0 else None).anchors) == anchors.keys()
 
@@ -58,6 +62,7 @@ def test_a_known_anchor_counts_whatever_the_other_rows_hold(write):
         ("reader,epc,rssi|dock,E2,-50", {"E2": {"dock": -50}}),
         ("gateway,mac,rssi|hall,aa:01,-50", {"aa:01": {"hall": -50}}),
         ("scan,ssid,bssid,level|3,guest,aa:01,-50", {"3": {"aa:01": -50}}),
+        ("scan,beacon,mac,rssi|1,b1,aa:01,-50|1,b2,aa:02,-60", {"1": {"b1": -50, "b2": -60}}),
         ("point,node,rss|p1,n1,-50", {"p1": {"n1": -50}}),
     ],
 )
@@ -87,6 +92,9 @@ def test_scales_and_not_heard(write):
         return levels(load(write(text), placed=False, **options))["1"]
 
     assert first("a,b|60,92|", rssi_scale="negated", not_heard=92) == {"a": -60}
+    with pytest.raises(InputError, match="do not fit --rssi-scale negated"):
+        first("a,b|-60,100|100,100|", rssi_scale="negated")
+    assert first("^a$,^b$|-60,-70|") == {"^a$": -60, "^b$": -70}
     assert first("a,b|-60,?|", not_heard="?") == {"a": -60}
     assert first("a,b|92,0|", rssi_scale="cc2530-lqi") == pytest.approx({"a": -52, "b": -87}, abs=0.01)
 
@@ -185,6 +193,7 @@ H = "sample,anchor,rssi,x,y|"
         (H + "s,a,50,0,0|s,b,100,0,0|", "line 2.*--rssi-scale negated"),
         ("a,b,x,y|50,61,0,0|52,63,1,0|55,60,2,0|", "--rssi-scale negated"),
         (H + "s,a,-6050,0,0|", "not dBm"),
+        ("epc,anchor,rssi,x,y|3.00833E+23,a,-50,0,0|", "line 2: the tag id .* was rounded"),
         (H + "s,a,0,0,0|", "no value is a measurement"),
         ("a,b,lon,lat|-50,-60,-0.0671,39.9925|-50,-60,-0.0675,39.9927|", "degrees.*--unit m"),
         ("a,b,x,y|-50,-60,8.5412,47.3761|-50,-60,8.5415,47.3763|", "degrees"),

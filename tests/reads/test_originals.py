@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from .helpers import levels, load, xy
@@ -16,11 +17,6 @@ def by_place(reads):
     ("original", "options", "converted"),
     [
         ("r420-llrp-log", {"unit": "ft"}, "rfid-r420-15ft/survey.csv.gz"),
-        (
-            "spachos/Tests_Scenario3.xlsx",
-            {"sheet": "Zigbee", "rssi_scale": "negated"},
-            "zigbee-spachos3/test.csv.gz",
-        ),
         ("swiblux/Test.csv", {"not_heard": -92}, "zigbee-swiblux/test.csv.gz"),
     ],
 )
@@ -29,6 +25,13 @@ def test_an_original_equals_its_conversion(shared, original, options, converted)
     expected = by_place(load(shared / "data" / converted))
     np.testing.assert_allclose([place for place, _ in found], [place for place, _ in expected], atol=0.002)
     assert [row for _, row in found] == [row for _, row in expected]
+
+
+def test_a_workbook_without_minus_signs(shared):
+    path = shared / "originals/spachos/Database_Scenario3.xlsx"
+    reads, table = load(path, sheet="BLE", rssi_scale="negated"), pl.read_excel(path, sheet_name="BLE")
+    np.testing.assert_array_equal(reads.evidence("mean").dense(), -table.select("^RSSI.*$").to_numpy())
+    np.testing.assert_allclose(reads.places.xy_m, table.select("x", "y").to_numpy())
 
 
 def test_ujiindoorloc(shared):

@@ -106,6 +106,13 @@ def test_a_walk_whose_place_changes_with_each_read_is_cut_by_time():
     assert xy(load(walk, window=5)) == [(39 / 16, 0), (5 + 39 / 16, 0)]
 
 
+@pytest.mark.parametrize("window", [None, 5])
+def test_places_that_share_a_time_are_no_walk(window):
+    place = np.arange(20)
+    survey = pl.DataFrame({"time": 0, "anchor": place, "rssi": -50, "x": 3 * place, "y": 0})
+    assert xy(load(survey, window=window)) == [(3 * k, 0) for k in place]
+
+
 @pytest.mark.parametrize("timed", [True, False])
 def test_a_long_stay_in_a_zone_gives_many_whole_samples(timed):
     zone, anchor, turn = np.indices((2, 3, 60)).reshape(3, -1)

@@ -63,6 +63,7 @@ def test_a_repeat_is_found_across_blocks(write, little_memory):
         (lambda: b"anchor,rssi\n" + b"a" * 3_000_000, "characters in a line"),
         (lambda: gzip.compress(b"anchor,rssi\n" + b"antenna one,-50.000\n" * 2_500_000), "unpacks to more"),
         (lambda: ",".join(f"a{k}" for k in range(20_001)) + "|", "20,000 columns"),
+        (lambda: ",".join(f"a{k}" for k in range(5000)) + "|-5" * 100_000 + "|", "far fewer cells"),
         (lambda: f"anchor,rssi|{'a' * 257},-50|", "line 2: more than 256 characters"),
         (lambda: "anchor,rssi|" + "".join(f"{k},-50|" for k in range(50_001)), "50,000 anchors"),
     ],

@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from radiofix.core.errors import InputError
+from radiofix.core.errors import InputError, LimitError
 from radiofix.reads import names
 from radiofix.reads.header import SEARCHED_ROWS, best_row, find_header
 from radiofix.reads.numbers import uses_decimal_comma
 from radiofix.reads.table import Rows, Table, head_rows, without_fillers
+from radiofix.reads.text import BLOCK_CHARACTERS
 
 _SEPARATORS = ",;\t|"
 _COMMENT = re.compile(r"^(//|#(\s|#|[^,;\t|\n]*$))", re.MULTILINE)
@@ -108,6 +109,9 @@ class _Parser:
             return None
         texts: dict[str, pl.DataType] = dict.fromkeys(self.columns, pl.String())
         data = block.encode()
+        n_lines = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + (not block.endswith("\n"))
+        if n_lines * len(self.columns) > 2 * len(data):  # empty or short lines, which polars would fill out
+            return None
         for schema in [texts | numbers, texts] if numbers and not self.decimal_comma else [texts]:
             try:
                 frame = pl.read_csv(
@@ -119,7 +123,7 @@ class _Parser:
                 )
             except pl.exceptions.PolarsError:
                 continue
-            if not quoted or frame.height == block.count("\n") + (not block.endswith("\n")):
+            if frame.height == n_lines:
                 return frame
         return None
 
@@ -139,6 +143,11 @@ class _Parser:
                 if any(record):
                     cells += (record + [""] * width)[:width]
                     lines.append(start)
+                    if len(cells) > 2 * BLOCK_CHARACTERS:
+                        raise LimitError(
+                            f"{self.name}, line {start}: the lines up to here hold far fewer cells than the "
+                            f"header's {width:,}. Write a separator for each empty cell."
+                        )
                 start = line + reader.line_num
         except csv.Error:
             raise InputError(

@@ -41,7 +41,7 @@ def from_pandas(name: str, frame: Any) -> pl.DataFrame:
         if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
             columns[label] = pl.Series(values.to_numpy())
         elif values.dtype != object and find_spec("pyarrow"):
-            columns[label] = pl.from_pandas(values)
+            columns[label] = pl.from_pandas(values.rename(label))
         else:
             codes, distinct = values.factorize()  # -1 where a value is missing
             columns[label] = pl.Series([*map(str, distinct), None], dtype=pl.Categorical).gather(codes)
@@ -88,4 +88,5 @@ def _plain(name: str, frame: pl.DataFrame) -> pl.DataFrame:
             return column.bin.encode("hex")
         return column.cast(pl.String)
 
-    return pl.DataFrame(dict(zip(column_names(name, frame.columns), map(plain, frame), strict=True)))
+    labels = column_names(name, frame.columns)
+    return pl.DataFrame([plain(column.alias(label)) for label, column in zip(labels, frame, strict=True)])

@@ -57,6 +57,12 @@ def find_layout(table: Table, options: ReadOptions, known_anchors: Collection[st
     raise NoSignalError(f"{table.name} has no RSSI column, nor a column per anchor. {found} Give {remedy}.")
 
 
+def in_dbm(table: Table, layout: Layout) -> bool:
+    """Whether the first values are mostly negative, which on no other scale they are."""
+    values, _ = matrix(table.head, layout.levels, small=True)
+    return bool(np.sum(values < -1) > np.sum((values > 0) & (values != 100)))
+
+
 def wrong_scale(where: str, what: str, scale: str | None) -> InputError:
     if scale in (None, "dbm"):
         return InputError(
@@ -80,16 +86,13 @@ def _anchor_columns(
 ) -> tuple[list[str], list[str]]:
     """Return the columns of a wide table that hold RSSI, and those that would on another scale."""
     labelled = {name for name in free if names.names_rssi(name) and not names.is_known(name)}
-    if len(labelled) > 1 and 2 * len(labelled) > sum(not names.names_other(name) for name in free):
-        named = [name for name in free if name in labelled or name in known]
+    labelled -= {name for name in labelled if {"tx", "std", "noise", "count"} & set(names.words(name))}
+    possible = set(names.maybe_anchors(free))
+    if len(labelled) > 1 and 2 * len(labelled) > len(possible):
+        possible = labelled
     else:
-        named = [
-            name
-            for name in free
-            if name in known
-            or not names.names_other(name)
-            or (_may_be_anchor(name) and holds_dbm(table, name))
-        ]
+        possible |= {name for name in free if _may_be_anchor(name) and holds_dbm(table, name)}
+    named = [name for name in free if name in possible or name in known]
     if not named:
         return [], []
     blank = options.not_heard if isinstance(options.not_heard, str) else ""

@@ -1,5 +1,6 @@
 """One table of reads, turned batch by batch into names, dBm and seconds."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,8 +12,8 @@ from radiofix.core.arrays import Bools, Floats, Ints
 from radiofix.core.errors import InputError
 from radiofix.reads import names
 from radiofix.reads.codes import Coded, combine, first_row, ids
-from radiofix.reads.ids import anchor_name, clean_id
-from radiofix.reads.layout import Layout, wrong_scale
+from radiofix.reads.ids import anchor_name, clean_id, listed
+from radiofix.reads.layout import Layout, in_dbm, wrong_scale
 from radiofix.reads.numbers import matrix, numbers
 from radiofix.reads.options import ReadOptions
 from radiofix.reads.scales import measured, to_dbm
@@ -23,6 +24,7 @@ NOT_HEARD = "values that are no measurement, taken as not heard"
 REPEATS = "repeated rows, which share a time finer than a second"
 OTHER_TAGS = "rows of other tags"
 
+_ROUNDED_ID = re.compile(r"^\d[.,]\d+[eE]\+\d\d$", re.MULTILINE)
 _RADIO_MHZ = (300, 7200)  # from the UHF ISM bands to 6 GHz Wi-Fi; a channel index stays below
 
 
@@ -66,6 +68,8 @@ class Log:
             raise InputError(
                 f"{self.table.name} has no tag column for --tag. Name it with --column tag=NAME."
             )
+        if self.options.rssi_scale not in (None, "dbm") and in_dbm(self.table, self.layout):
+            raise wrong_scale(self.table.name, listed(self.layout.levels, 3), self.options.rssi_scale)
         clock = Clock(roles["time"], roles.get("date"), exact=timed) if "time" in roles else None
         for rows in self.table.batches(self._numeric()):
             count: range | Ints = range(self.n_rows + 1, self.n_rows + len(rows) + 1)
@@ -81,7 +85,7 @@ class Log:
             if len(rows):
                 row, anchor, rssi_dbm = self._heard(rows)
                 self.n_reads += len(rssi_dbm)
-                tag = ids(rows, roles["tag"]) if "tag" in roles else None
+                tag = self._tags(rows) if "tag" in roles else None
                 radio = {role: values[row] for role, values in self._radio(rows).items()}
                 yield Batch(rows, count, tag, time_s, row, anchor, rssi_dbm, radio)
 
@@ -96,11 +100,21 @@ class Log:
         named = {roles.get(role) for role in ("sample", "tag", "anchor", "reader", "zone", "building")}
         return [name for name in (*self.layout.levels, *plain) if name not in named]
 
+    def _tags(self, rows: Rows) -> Coded[str]:
+        codes, tags = ids(rows, self.layout.roles["tag"])
+        if rounded := _ROUNDED_ID.search("\n".join(tags)):
+            rows.fail(
+                int(np.array([rounded[0] in tag for tag in tags])[codes].argmax()),
+                f"the tag id {rounded[0]} was rounded as a number, so tags cannot be told apart. "
+                "Use the reader's own file, or import the column into the spreadsheet as text.",
+            )
+        return codes, tags
+
     def _wanted(self, rows: Rows, time_s: Floats | None) -> Bools | None:
         """Mark the rows that are neither repeats nor of another tag; None stands for all."""
         kept = np.ones(len(rows), bool)
         if self.options.tag:
-            codes, tags = ids(rows, self.layout.roles["tag"])
+            codes, tags = self._tags(rows)
             self.tags.update(tags[:100] if len(self.tags) < 100 else ())
             chosen = {clean_id(tag).casefold() for tag in self.options.tag}
             kept = np.array([tag.casefold() in chosen for tag in tags])[codes]
@@ -121,9 +135,12 @@ class Log:
         )
         both, self._recent = np.concatenate([self._recent, hashes]), hashes
         ordered = np.sort(both)
-        if (ordered[1:] != ordered[:-1]).all():
-            return np.zeros(len(rows), bool)
-        return ~pl.Series(both).is_first_distinct().tail(len(rows)).to_numpy()
+        again = ordered[1:][ordered[1:] == ordered[:-1]]
+        repeats = np.zeros(len(both), bool)
+        if len(again):  # sorting is quick, so only the few rows that it turns up are looked at in order
+            suspects = pl.Series(both).is_in(pl.Series(again).implode()).arg_true().to_numpy()
+            repeats[suspects] = ~pl.Series(both[suspects]).is_first_distinct().to_numpy()
+        return repeats[-len(rows) :]
 
     def _heard(self, rows: Rows) -> tuple[Ints | slice, Coded[str], Floats]:
         not_heard, scale = self.options.not_heard, self.options.rssi_scale

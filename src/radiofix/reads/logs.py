@@ -105,6 +105,8 @@ class Logs:
         self.dropped.update(log.dropped)
         self._n_rows += log.n_rows
         self._tags |= log.tags
+        if 0 < log.n_rows == log.dropped[OTHER_TAGS]:
+            log.notes.append("no read in it is of the chosen tag.")
         for note in log.table.notes:
             logger.warning("%s", note)
         for note in log.notes if log.n_rows else ["there are no reads in it."] * (len(self.inputs) > 1):

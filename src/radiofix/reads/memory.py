@@ -4,13 +4,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from radiofix.core.errors import InputError
 from radiofix.reads import names
 from radiofix.reads.codes import ids
-from radiofix.reads.layout import Layout, find_layout
-from radiofix.reads.numbers import matrix
+from radiofix.reads.layout import Layout, find_layout, in_dbm
 from radiofix.reads.options import ReadOptions
 from radiofix.reads.table import Table
 
@@ -62,7 +59,7 @@ def recall(
             continue
         if not _same_layout(entry, layout):
             continue
-        if options.rssi_scale != given.rssi_scale and _in_dbm(table, layout):
+        if options.rssi_scale != given.rssi_scale and in_dbm(table, layout):
             options = replace(options, rssi_scale=None, not_heard=given.not_heard)
         if not given.unit and entry["x"] == _coordinates(layout):
             options = replace(options, unit=entry["unit"])
@@ -110,8 +107,3 @@ def _same_layout(entry: Memory, layout: Layout) -> bool:
         return entry["wide"] == layout.wide and 2 * len(then & now) > min(len(then), len(now))
     before, others = set(entry["others"]), set(map(names.key, layout.ignored))
     return then == now and (before <= others or others <= before)
-
-
-def _in_dbm(table: Table, layout: Layout) -> bool:
-    values, _ = matrix(table.head, layout.levels, small=True)
-    return bool(np.sum(values < -1) > np.sum((values > 0) & (values != 100)))

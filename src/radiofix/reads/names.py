@@ -1,6 +1,7 @@
 """What column names mean."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 
 # Names are listed from most to least telling, in lower case without punctuation.
@@ -51,13 +52,16 @@ _TIME = re.compile(
     r"(utc|local|iso|unix|epoch)?"
 )
 # In a wide table, a column with one of these words in its name holds something other than RSSI.
-_OTHER = """index idx row unnamed no nr num number seq sequence count counter time timestamp date point label
-    note notes comment comments run trial round session user userid phoneid spaceid relativeposition
-    temp temperature humidity pressure battery batt voltage noise snr sinr tx txpower power gain offset
-    acc accel accelerometer gyro gyroscope mag magnetic magnetometer magx magy magz accx accy accz gyrox
-    gyroy gyroz heading azimuth yaw pitch roll angle orientation direction doppler speed velocity distance
-    error radius probability channel elevation mean avg average median min max std total sum"""
-_OTHER_WORDS = frozenset(_OTHER.split())
+_SENSORS = """time timestamp date temp temperature humidity pressure battery batt voltage noise snr sinr
+    txpower gain offset acc accel accelerometer gyro gyroscope mag magnetic magnetometer magx magy magz accx
+    accy accz gyrox gyroy gyroz heading azimuth yaw pitch roll angle orientation direction doppler speed
+    velocity distance error radius probability elevation phase std x y unnamed"""
+# So does one with these, unless it is one of a numbered series such as "Access Point 1", "Access Point 2".
+_LABELS = """id index idx row no nr num number seq sequence count counter point label note notes comment
+    comments run trial round session user userid phoneid spaceid relativeposition tx power channel mean avg
+    average median min max total sum"""
+_SENSOR_WORDS, _LABEL_WORDS = frozenset(_SENSORS.split()), frozenset(_LABELS.split())
+_ADDRESS = re.compile(r"[\da-f]{2}([:.-]?[\da-f]{2}){3,}", re.IGNORECASE)
 _KNOWN = {name for names in NAMES.values() for name in names}
 
 
@@ -91,10 +95,21 @@ def names_rssi(name: str) -> bool:
     return not {"rssi", "rss", "dbm", "lqi"}.isdisjoint(words(name))
 
 
-def names_other(name: str) -> bool:
-    """Whether the name is that of an id, a time, a label or another sensor."""
-    parts = words(name)
-    return is_known(name) or parts[-1:] in ([], ["id"]) or not _OTHER_WORDS.isdisjoint(parts)
+def maybe_anchors(columns: list[str]) -> list[str]:
+    """Return the names that are not those of an id, a time, a label or another sensor."""
+    stems = [re.sub(r"\d+", "0", name) for name in columns]
+    series = Counter(stems)
+    return [
+        name
+        for name, stem in zip(columns, stems, strict=True)
+        if _ADDRESS.fullmatch(name)
+        or (
+            (parts := words(name))
+            and not is_known(name)
+            and _SENSOR_WORDS.isdisjoint(parts)
+            and (series[stem] > 1 or _LABEL_WORDS.isdisjoint(parts))
+        )
+    ]
 
 
 def means(name: str, *meanings: str) -> bool:

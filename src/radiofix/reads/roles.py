@@ -40,6 +40,12 @@ def find_roles(
         columns.take("reader", ["macaddress", "mac"])
     elif not anchor.startswith(("bssid", "ap", "accesspoint", "anchor", "ssid")):
         columns.take("tag", NAMES["radio"])
+        if (
+            "tag" not in given
+            and names.means(roles.get("tag", ""), "radio")
+            and _names_the_anchor(table, roles)
+        ):
+            columns.free.append(roles.pop("tag"))
     if "x" in roles:
         columns.take("floor", ["level"])
     else:
@@ -87,6 +93,14 @@ class _Columns:
             f"{self._table.name} has no column {name!r}, which --column {role}={name} asks for. "
             f"Its columns are {listed(self._table.columns, 12)}."
         )
+
+
+def _names_the_anchor(table: Table, roles: dict[str, str]) -> bool:
+    """Whether the supposed tag goes one to one with the anchor, as a beacon's address does with its name."""
+    if "anchor" not in roles or not ("sample" in roles or names.means(roles["anchor"], "radio")):
+        return False
+    pairs = table.head.frame.select(tag=roles["tag"], anchor=roles["anchor"]).unique()
+    return 1 < pairs.height == pairs["tag"].n_unique() == pairs["anchor"].n_unique()
 
 
 def holds_dbm(table: Table, name: str, known_anchors: Collection[str] = ()) -> bool:

@@ -12,7 +12,7 @@ from radiofix.core.arrays import Floats, Ints
 
 SortKey = Callable[[pl.DataFrame], Floats | Ints]
 
-HELD_BYTES = 256 << 20
+HELD_BYTES = 192 << 20
 _BLOCKS_PER_RUN = 128
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import NoReturn, Self
 
@@ -69,7 +70,8 @@ def column_names(where: str, cells: Sequence[object]) -> list[str]:
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"{where}: {count} columns are called {name!r}. Give each its own name.")
-    return names
+    # polars would take these names for patterns; a space after them is dropped again from an anchor's name.
+    return [f"{name} " if re.fullmatch(r"\*|\^.*\$", name) else name for name in names]
 
 
 def head_rows(n_columns: int) -> int:
@@ -85,28 +87,30 @@ def without_fillers(rows: Rows, notes: dict[str, None]) -> Rows:
     if not rows.frame.width:
         return rows
     rows = _without_headers(_without_blanks(rows))
-    first = next((column for column in rows.frame if not column.name.startswith(UNNAMED)), None)
-    if first is not None and first.dtype == pl.String and len(rows) > 2:
-        last = first[-1] or ""
-        if _FOOTER.fullmatch(last.strip()) and (first == last).sum() == 1:
+    for first in _named_columns(rows.frame, 1):
+        last = first.dtype == pl.String and len(rows) > 2 and first[-1]
+        if last and _FOOTER.fullmatch(last.strip()) and (first == last).sum() == 1:
             notes[f"{rows.where(-1)}: the row {last.strip()!r} was left out."] = None
             return rows.keep(np.arange(len(rows)) < len(rows) - 1)
     return rows
 
 
+def _named_columns(frame: pl.DataFrame, most: int) -> list[pl.Series]:
+    return [frame[name] for name in islice((n for n in frame.columns if not n.startswith(UNNAMED)), most)]
+
+
 def _without_blanks(rows: Rows) -> Rows:
-    columns = [column for column in rows.frame if column.null_count() < len(rows)]
-    if not all(column.has_nulls() for column in columns[1:]):
+    if any(not rows.frame.to_series(k).has_nulls() for k in range(1, rows.frame.width)):
         return rows
     filled = np.zeros(len(rows), bool)
-    for column in columns:
+    for column in rows.frame:
         marks = column.str.strip_chars() != "" if column.dtype == pl.String else column.is_not_null()
         filled |= marks.fill_null(False).to_numpy()
     return rows.keep(filled)
 
 
 def _without_headers(rows: Rows) -> Rows:
-    named = [column for column in rows.frame if not column.name.startswith(UNNAMED)][:3]
+    named = _named_columns(rows.frame, 3)
     if len(named) < 2 or any(dtype != pl.String for dtype in rows.frame.dtypes):
         return rows
     again = [

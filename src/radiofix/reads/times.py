@@ -65,7 +65,9 @@ class Clock:
             return np.asarray(np.round((values - _EPOCH_DAY) * _DAY_S, 3))
         if not (values >= 1e11).any():
             return values / per_s
-        return values / np.select([values >= 1e17, values >= 1e14, values >= 1e11], [1e9, 1e6, 1e3], per_s)
+        return np.asarray(
+            values / np.select([values >= 1e17, values >= 1e14, values >= 1e11], [1e9, 1e6, 1e3], per_s)
+        )
 
     def _written(self, rows: Rows) -> Floats:
         """Return infinity for text that is no time."""

@@ -14,6 +14,7 @@ Grouping = tuple[pl.DataFrame, list[Key], list[Place]]
 """Heard reads with their `sample`, and each sample's key and place."""
 
 WALK_WINDOW_S = 1.0  # a walker moves about a metre
+_FASTEST_M_PER_S = 5.0  # a guess: a forklift
 _READS_PER_PIECE = 3  # of the busiest anchor
 _MOST_PIECES = 100
 
@@ -36,9 +37,9 @@ def join_steps(grouping: Grouping, window_s: float | None) -> Grouping | None:
         for k, p in zip(keys, places, strict=True)
     ]
     sample = table["sample"].to_numpy()
-    steps = table.with_columns(
-        run=np.array(run)[sample], tick=0 if window_s else (pl.col("time") / WALK_WINDOW_S).floor()
-    )
+    xy = np.array([place[:2] for place in places])[sample]
+    tick = 0 if window_s else (pl.col("time") / WALK_WINDOW_S).floor()
+    steps = table.with_columns(run=np.array(run)[sample], tick=tick, x=xy[:, 0], y=xy[:, 1])
 
     def typical(measure: pl.Expr, *by: str) -> float:
         return float(np.median(steps.group_by(by).agg(n=measure)["n"].to_numpy()))
@@ -48,10 +49,13 @@ def join_steps(grouping: Grouping, window_s: float | None) -> Grouping | None:
         moving = typical(pl.col("sample").n_unique(), "run") > 2
     else:
         moving = typical(anchors, "sample") < 0.6 * typical(anchors, "run", "tick")
-    if not moving:
+    # A clock that starts afresh at each place, or holds only the date, also puts many places in one second.
+    seconds = window_s or WALK_WINDOW_S
+    reach_m = max(typical(pl.col(axis).max() - pl.col(axis).min(), "run", "tick") for axis in "xy")
+    stay_s = typical(pl.col("time").max() - pl.col("time").min(), "sample")
+    if not moving or reach_m > _FASTEST_M_PER_S * seconds or stay_s > seconds / 2:
         return None
     joined, first = _renumber(steps, "run", "tick")
-    xy = np.array([place[:2] for place in places])[sample]
     x, y = (np.bincount(joined, along) / np.bincount(joined) for along in xy.T)
     owners = sample[first].tolist()
     moved = [places[k]._replace(x=x, y=y) for k, x, y in zip(owners, x.tolist(), y.tolist(), strict=True)]
