@@ -19,6 +19,20 @@ def test_a_still_tag_stays_still_and_is_followed_once_it_moves(hall):
     assert errors(found[64:80], reads).mean() < 1.5
 
 
+def test_a_still_tag_that_turns_up_among_other_anchors_is_followed_at_once(hall):
+    west = reads_along([(3, 5)], 60).filter(pl.col("anchor").is_in(["a", "c", "e"]))
+    east = reads_along([(17, 5)], 10, start=NOW + 60).filter(pl.col("anchor").is_in(["b", "d", "f"]))
+    assert errors(rows(play(engine_for(hall), pl.concat([west, east]), tick=1))[65:], east).max() < 2
+
+
+def test_one_wild_read_does_not_spoil_a_still_tags_power_mean():
+    model = HallModel()
+    model.filter = "power"
+    reads = reads_along([(14, 5)], 60)
+    wild = reads.with_columns(rssi=pl.when(pl.int_range(pl.len()) == 480).then(-1).otherwise("rssi"))
+    assert errors(rows(play(engine_for(model), wild, tick=1))[50:], reads).max() < 1
+
+
 def test_a_silent_tag_is_lost_once_then_forgotten(hall):
     engine = engine_for(hall, forget_after_s=30)
     steps = play(engine, reads_along([(4, 3)], 30), until=NOW + 60, tick=1)

@@ -147,6 +147,22 @@ def test_the_command(cli, tmp_path, model, live):
     assert pl.read_csv(io.StringIO(cli("track", "hall.rfx", "walk.csv").stdout)).equals(live)
 
 
+def test_still_rfid_tags_end_about_as_well_placed_as_by_locate(shared):
+    survey = pl.read_csv(shared / "data" / "rfid-r420-15ft-phase" / "survey.csv.gz")
+    held_out = pl.col("sample").rank("dense") % 3 == 0
+    model, reads = radiofix.fit(survey.filter(~held_out)), survey.filter(held_out)
+    true = reads.group_by("sample").first().sort("sample").select("x", "y")
+    reads = reads.drop("x", "y").with_columns(pl.col("time") - pl.col("time").min().over("sample") + NOW)
+
+    def error_m(found, name):
+        return np.hypot(*(found.group_by(name).last().sort(name).select("x", "y") - true).to_numpy().T).mean()
+
+    reads_of_tags = reads.rename({"sample": "tag"})
+    tracked = error_m(radiofix.track(model, reads_of_tags), "tag")
+    assert tracked < 1.2 * error_m(model.locate(reads), "sample")
+    assert tracked < error_m(radiofix.track(model, reads_of_tags.drop("phase")), "tag")
+
+
 def test_measured_walks_beat_three_nearest_neighbours(shared):
     site = shared / "data" / "ble-tetam"
     model = radiofix.fit(site / "train.csv.gz", anchors=site / "anchors.csv")

@@ -70,7 +70,8 @@ class Listener:
     def set_model(self, model: Model | None) -> None:
         self._known, self._filter = (model.anchors, model.filter) if model else ((), "mean")
         self.anchors.set_known(self._known)
-        self._phases = Phases() if model and np.isfinite(model.survey.evidence.path_m).any() else None
+        uses_phase = model and np.isfinite(model.survey.evidence.path_m).any()
+        self._phases = Phases(self.ticks.tick_s) if uses_phase else None
 
     @property
     def waiting(self) -> int:
@@ -152,8 +153,8 @@ class Listener:
             reads = reads.compress(~stray)
         evidence, pace = self._hear(self.links, slots, row_of, reads)
         if self._phases:
-            moved = pace["first"] | (pace["moving"] > SURELY_MOVING) | (evidence.heard == 0)
-            self._phases.add(reads, slots[moved])
+            moving = (pace["moving"] > SURELY_MOVING) | (evidence.heard == 0)
+            self._phases.add(reads, slots[pace["first"]], slots[moving])
             if tick % math.ceil(_PHASES_EVERY_S / self.ticks.tick_s) == 0:
                 self.links.set_paths(*self._phases.lengths())
 

@@ -16,7 +16,7 @@ _LINK = np.dtype(
         ("level_dbm", "f4"),
         ("reads", "f4"),  # behind the level; old ones count for less
         ("variance_db2", "f4"),
-        ("path_m", "f4"),  # from phase; NaN without, and while the tag moves
+        ("path_m", "f4"),  # from phase; NaN without
         ("age_s", "f4"),  # from this link's last read to the tag's
         ("missed", "f4"),  # the tag's steps with reads in that time
         ("gap_s", "f4"),  # usual between two steps with reads
@@ -106,7 +106,7 @@ class Links:
         renewed = links.take(at)
         gap_s = renewed["age_s"].copy()
         _learn_rates(tags, renewed, reads, gap_s)
-        log_odds = stillness.watch(renewed, reads.rssi_dbm, gap_s)
+        log_odds = stillness.watch(renewed, reads.rssi_dbm, gap_s, tags["still_s"][reads.sample] > 3)
         tags["moving"] = moving = stillness.moving_after(tags["moving"], elapsed_s, reads.sample, log_odds)
         tags["still_s"] = pace["still_s"] = (1 - moving) * (tags["still_s"] + elapsed_s)
         kept = moving * np.exp(-elapsed_s / _MOVING_MEMORY_S)
@@ -117,7 +117,7 @@ class Links:
         links.put(at, renewed)
 
         still = moving[row] < 0.5
-        links["path_m"][~still] = np.nan
+        links["path_m"][moving[row] > stillness.SURELY_MOVING] = np.nan
         current = links["age_s"] <= np.maximum(_HOLD_S, still * _STILL_HOLD * links["gap_s"])
         current |= links["missed"] <= _HOLD_TURNS * (tags["turns"][row] - _SCAN_TURNS)
         links["current"] = current
@@ -127,6 +127,7 @@ class Links:
             self.table = np.delete(self.table, stale)
 
         evidence = _evidence(links.compress(current), row[current], len(slots), reads.anchors)
+        evidence.path_m[~still[current]] = np.nan
         pace["moving"], pace["fresh"] = moving, reads.heard / np.maximum(evidence.heard, 1)
         return evidence, pace
 

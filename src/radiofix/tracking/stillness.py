@@ -7,7 +7,7 @@ chain weighs all of a tag's links. The constants were tuned on ble-tetam's still
 
 import numpy as np
 
-from radiofix.core.arrays import Floats, Ints
+from radiofix.core.arrays import Bools, Floats, Ints
 from radiofix.tracking.slots import Table
 
 FIELDS = [
@@ -25,12 +25,16 @@ _RECENT_S = 3.0
 _LEAST_NOISE_DB2 = 1.5  # radios report whole decibels, and RFID levels wander as the reader hops
 _MOVING_VARIANCE = 2.5  # of `shift`
 _MOST_SHIFT = 3.0  # someone who walks through one link has not moved the tag
+_NEW_LINK_LOG_ODDS = 2.5  # a guess: a weak anchor comes and goes, but three at once mean a new place
 _STARTS_PER_S = 0.002
 _STOPS_PER_S = 0.1
 
 
-def watch(links: Table, level_dbm: Floats, gap_s: Floats) -> Floats:
-    """Take one new level per link, in place. Return each one's log-odds that its tag is moving."""
+def watch(links: Table, level_dbm: Floats, gap_s: Floats, settled: Bools) -> Floats:
+    """Take one new level per link, in place. Return each one's log-odds that its tag is moving.
+
+    `settled` marks links whose tag has been heard for so long that a new anchor is news.
+    """
     steps = links["steps"]
     new = steps == 0
     jump_db = np.where(new, 0, level_dbm - links["last_dbm"])
@@ -49,7 +53,7 @@ def watch(links: Table, level_dbm: Floats, gap_s: Floats) -> Floats:
     log_odds = (square * (1 - 1 / _MOVING_VARIANCE) - np.log(_MOVING_VARIANCE)) / 2
     weighted: Floats = log_odds * np.minimum(gap_s, 2) * np.clip((steps - 2) / 6, 0, 1)
     links["steps"] += 1
-    return weighted
+    return np.where(new & settled, _NEW_LINK_LOG_ODDS, weighted)
 
 
 def moving_after(moving: Floats, elapsed_s: Floats, tag: Ints, log_odds: Floats) -> Floats:
