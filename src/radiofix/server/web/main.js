@@ -26,7 +26,7 @@ const POLL_MS = 1500;
 let view, panel;
 
 function draw() {
-  const isOpen = Boolean(state.session) && state.loaded;
+  const isOpen = Boolean(state.session) && state.connections > 0;
   document.getElementById("app").hidden = !isOpen;
   render(document.getElementById("gate"), !isOpen && gate());
   if (!isOpen) return;

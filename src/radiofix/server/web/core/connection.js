@@ -25,7 +25,8 @@ const HANDLERS = {
       dropped();
       throw error;
     });
-    state.online = state.loaded = true;
+    state.online = true;
+    state.connections += 1;
   },
   fixes: (fixes) => fixes.forEach(takeFix),
   gone({ tags }) {
@@ -50,7 +51,7 @@ function after(delay, work) {
   timer = setTimeout(work, delay);
 }
 
-export function disconnect() {
+function disconnect() {
   clearTimeout(timer);
   stream?.close();
 }

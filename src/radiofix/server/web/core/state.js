@@ -2,7 +2,7 @@
 
 export const state = {
   session: undefined, // until the server has answered; null when logged out
-  loaded: false,
+  connections: 0, // how often the whole site has been fetched
   online: true,
   clockOffset: 0,
   status: null,

@@ -113,10 +113,10 @@ function paintName(context, view, { fix, x, y, condition }, cells, isSelected) {
 }
 
 /** Return whether any tag is still gliding. `taken` are boxes that names keep clear of. */
-export function paintDots(context, view, fixes, { names, radii, trails, taken }) {
+export function paintDots(context, view, fixes, { names, radii, trails, taken, selected: tag }) {
   const dots = placed(fixes, view);
   const isCrowd = dots.length > CROWD;
-  const selected = dots.find(({ fix }) => fix.tag === state.selected);
+  const selected = dots.find(({ fix }) => fix.tag === tag);
   const others = dots.filter((dot) => dot !== selected);
   if (radii && !isCrowd && !selected) for (const dot of others) paintRadius(context, view, dot, false);
   if (trails && !isCrowd) for (const dot of others) paintTrail(context, view, dot);

@@ -11,6 +11,13 @@ const BLANK = [
   { x: 20, y: 12 },
 ];
 
+// No control covers a corner of the floor, which may well need a tap.
+const MARGINS = {
+  desk: { paddingTopLeft: [24, 60], paddingBottomRight: [24, 40] },
+  phone: { paddingTopLeft: [8, 32], paddingBottomRight: [8, 52] },
+};
+const phone = matchMedia("(width <= 700px)");
+
 let corners = BLANK;
 let subject;
 let isWhole = true;
@@ -45,12 +52,8 @@ function keepFramed(change) {
   change();
   const { x: width, y: height } = map.getSize();
   if (isWhole && width && height) {
-    const margin = width < 500 ? 6 : 28;
-    const options = {
-      paddingTopLeft: [margin, Math.min(52, height / 8)],
-      paddingBottomRight: [margin, margin],
-    };
-    map.fitBounds(L.latLngBounds(corners.map(latLng)), { ...options, animate: false });
+    const margins = phone.matches ? MARGINS.phone : MARGINS.desk;
+    map.fitBounds(L.latLngBounds(corners.map(latLng)), { ...margins, animate: false });
   }
   isFraming = false;
 }

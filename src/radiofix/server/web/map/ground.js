@@ -65,7 +65,12 @@ export function paintZones(context, view, { except, strong, filled }) {
     const name = shortened(zone.name);
     const { width } = context.measureText(name);
     if (x + width > view.x(Math.max(...corners.map((corner) => corner.x)))) return;
-    context.fillStyle = zoneColour(index, { text: true });
+    Object.assign(context, {
+      fillStyle: zoneColour(index, { text: true }),
+      strokeStyle: colours.surface,
+      lineWidth: 3,
+    });
+    context.strokeText(name, x, y);
     context.fillText(name, x, y);
     taken.push([x, y - 6, width, 12]);
   });

@@ -49,6 +49,13 @@ function add(handle) {
   return entry;
 }
 
+/** Near an edge of the map, a caption runs inwards. */
+function caption(handle) {
+  const { x } = map.latLngToContainerPoint(latLng(handle));
+  const side = x < SIDE_PX ? "left" : x > map.getSize().x - SIDE_PX && "right";
+  return h("span.caption", { class: side }, handle.text);
+}
+
 export function showHandles(handles) {
   const wanted = new Map(handles.map((handle) => [`${handle.key} ${!handle.pick} ${!handle.move}`, handle]));
   for (const [key, { marker }] of shown) {
@@ -63,7 +70,7 @@ export function showHandles(handles) {
       entry.marker.setLatLng(latLng(handle));
     const element = entry.marker.getElement();
     element.title = element.ariaLabel = handle.label;
-    render(element, h("span.mark", { class: handle.kind }), handle.text && h("span.caption", handle.text));
+    render(element, h("span.mark", { class: handle.kind }), handle.text && caption(handle));
   }
 }
 

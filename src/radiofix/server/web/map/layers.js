@@ -11,7 +11,7 @@ const LAYERS = {
   none: { label: "None" },
   radio: {
     label: "Radio map",
-    legend: "Expected signal",
+    legend: "Signal",
     ramp: [
       [52, 40, 130],
       [30, 150, 165],
@@ -29,7 +29,7 @@ const LAYERS = {
   },
   coverage: {
     label: "Survey coverage",
-    legend: "To the nearest surveyed place",
+    legend: "To a surveyed place",
     ramp: [
       [70, 185, 165],
       [250, 235, 170],
@@ -99,8 +99,9 @@ export function legend(layer) {
     "div.legend",
     { role: "group", "aria-label": "Legend" },
     h("strong", chosen.layer === "radio" ? `${title} at ${chosenAnchor()}` : title),
+    h("span", text(layer.min)),
     h("div.ramp", { "--ramp": ramp.map((colour) => `rgb(${colour})`).join() }),
-    h("div.ends", h("span", text(layer.min)), h("span", text(layer.max))),
+    h("span", text(layer.max)),
   );
 }
 

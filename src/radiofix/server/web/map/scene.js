@@ -27,22 +27,23 @@ import { anchorHandle, showHandles } from "./handles.js";
 import { currentLayer, layersMenu, legend, showing } from "./layers.js";
 import { L, latLng, map, pixelsPerMetre, pointOf } from "./leaflet.js";
 
-let scene = { fixes: [], lines: [] };
+let scene = { fixes: [], lines: [], handles: [] };
 let plan = null;
-let zoneNames = [];
+let taken = []; // boxes on the screen that the tags' names keep clear of
 let menuIsOpen = false;
 
 const repaintGround = canvasLayer("ground", 410, (context, view) => {
   if (!plan) paintGrid(context, view);
   if (scene.layer) paintLayer(context, view, scene.layer);
-  const hasZones = !scene.isBare && (showing.zones || scene.zones);
-  zoneNames = hasZones ? paintZones(context, view, { filled: !scene.layer, ...scene.zones }) : [];
   if (scene.places && !scene.isBare) paintPlaces(context, view);
+  const hasZones = !scene.isBare && (showing.zones || scene.zones);
+  taken = hasZones ? paintZones(context, view, { filled: !scene.layer, ...scene.zones }) : [];
+  taken.push(...scene.handles.map(({ x, y }) => [view.x(x) - 4, view.y(y) - 4, 8, 8]));
   for (const line of scene.lines) paintLine(context, view, line);
 });
 
 const repaintDots = canvasLayer("dots", 420, (context, view) =>
-  paintDots(context, view, scene.fixes, { ...showing, ...scene.dots, taken: zoneNames }),
+  paintDots(context, view, scene.fixes, { ...showing, selected: state.selected, ...scene.dots, taken }),
 );
 
 function showPlan(floor) {
@@ -73,39 +74,37 @@ function scaleBar() {
 
 const overlay = () => [
   h(
-    "div.top",
+    "div.toolbar",
     state.floors.length > 1 && floorChooser(),
-    scene.hint && h("p.hint", scene.hint),
+    h(
+      "div.zoom",
+      iconButton("minus", "Zoom out", () => map.zoomOut()),
+      iconButton("plus", "Zoom in", () => map.zoomIn()),
+      iconButton("fit", "Show the whole floor", showWholeFloor),
+    ),
     iconButton("layers", "Layers", () => (menuIsOpen = !menuIsOpen), { "aria-expanded": menuIsOpen }),
   ),
-  menuIsOpen && h("div.menu", { onkeydown: ({ key }) => (menuIsOpen = key !== "Escape") }, layersMenu()),
+  menuIsOpen && h("div.menu", layersMenu()),
+  scene.hint && [h("p.hint", scene.hint), h("div.crosshair")],
   h("div.key", legend(scene.layer), plan && !scene.isBare && scaleBar()),
-  h(
-    "div.zoom",
-    iconButton("plus", "Zoom in", () => map.zoomIn()),
-    iconButton("minus", "Zoom out", () => map.zoomOut()),
-    iconButton("fit", "Show the whole floor", showWholeFloor),
-  ),
-  scene.hint && h("div.crosshair"),
 ];
 
 export function showScene({ fixes = [], lines = [], handles = [], anchors = showing.anchors, ...rest }) {
   const floor = currentFloor();
   const isBare = needsScale(floor) && rest.setsScale; // nothing can be placed on a plan without a scale
   const hasPlan = Boolean(floor.plan) && (isBare || !needsScale(floor));
+  const mounted = anchors && !isBare ? state.anchors.filter(isHere) : [];
   scene = {
     ...rest,
     lines,
     isBare,
+    handles: [...mounted.map((anchor) => anchorHandle(anchor)), ...handles],
     fixes: isBare ? [] : fixes.filter(isHere),
     layer: isBare ? undefined : currentLayer(),
   };
   showPlan(hasPlan ? floor : null);
   frame(floor, hasPlan);
-  showHandles([
-    ...(anchors && !isBare ? state.anchors.filter(isHere).map((anchor) => anchorHandle(anchor)) : []),
-    ...handles,
-  ]);
+  showHandles(scene.handles);
   map.getContainer().classList.toggle("placing", Boolean(scene.hint));
   map.getContainer().inert = Boolean(scene.cover);
   render(document.getElementById("overlay"), scene.cover ? h("div.cover", scene.cover) : overlay());
@@ -119,6 +118,14 @@ function tap(place) {
   redraw();
 }
 
+document.getElementById("stage").addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || !menuIsOpen) return;
+  event.stopPropagation();
+  document.querySelector("[aria-expanded]").focus();
+  menuIsOpen = false;
+  redraw();
+});
+
 map.on({
   click: ({ latlng }) => tap(latlng),
   keydown({ originalEvent: event }) {
@@ -126,5 +133,5 @@ map.on({
     event.preventDefault(); // or the same key press would answer a dialog that it opens
     tap(map.getCenter());
   },
-  zoomend: redraw,
+  moveend: redraw,
 });

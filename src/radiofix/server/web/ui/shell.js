@@ -2,7 +2,7 @@
 
 import { dismiss, lastEdit, undo } from "../core/actions.js";
 import { api } from "../core/api.js";
-import { disconnect } from "../core/connection.js";
+
 import { h, render } from "../core/dom.js";
 import { canEdit, state } from "../core/state.js";
 import { isDark, toggleTheme } from "../core/theme.js";
@@ -26,16 +26,15 @@ async function account() {
   const text = `${role} This is radiofix ${state.status.version}.`;
   if (!(await ask({ title: `Logged in as ${state.session.name}`, text, choices: [{ label: "Log out" }] })))
     return;
-  disconnect();
   await api.delete("/session");
-  state.session = null;
-  state.loaded = false;
+  location.reload(); // so that nothing of the site stays in memory
 }
 
 function header() {
   const health = healthSummary();
   const edit = lastEdit();
   return [
+    button("Skip to the map", () => part("map").focus(), { class: "skip" }),
     h("img.logo", { src: "/web/icon.svg", alt: "" }),
     h(
       "div.site",

@@ -59,7 +59,7 @@ function assetRow(fix) {
     { key: tag },
     h("td.name", h("button", { onclick: open }, nameOf(tag))),
     h("td.id", tag),
-    h("td.zone", joined(fix.zone, floorIfSeveral(fix)) || "–"),
+    h("td.zone", joined(fix.zone ?? (fix.x === null ? "–" : "No zone"), floorIfSeveral(fix))),
     h("td.seen", { title: fix.time && dateAndTime(fix.time) }, fix.time ? ago(fix.time) : "–"),
     h("td.status", conditionChip(conditionOf(fix))),
     h(

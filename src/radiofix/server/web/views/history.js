@@ -101,8 +101,7 @@ function reset() {
 }
 
 function player(day, time, fix) {
-  const where =
-    fix.status === "lost" ? "Not heard" : joined(fix.zone ?? "Outside all zones", floorIfSeveral(fix));
+  const where = fix.status === "lost" ? "Not heard" : joined(fix.zone ?? "No zone", floorIfSeveral(fix));
   return h(
     "div.player",
     h("input.timeline", {
@@ -128,7 +127,7 @@ function player(day, time, fix) {
 
 function summary(tag, day, span) {
   const stay = ({ zone, seconds, visits }) => ({
-    name: zone ?? "Outside all zones",
+    name: zone ?? "No zone",
     share: seconds / day.stays[0].seconds,
     text: joined(duration(seconds), count(visits, "visit")),
     colour: colourOf(zone, day),

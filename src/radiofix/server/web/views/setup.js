@@ -13,11 +13,12 @@ import { planStep } from "./plan.js";
 import { scaleStep } from "./scale.js";
 import { openSurvey } from "./survey.js";
 
-const LEAST_PLACES = 4; // the corners of one room
+/** Two rooms by name, or the corners of one by coordinates. */
+const leastPlaces = () => (state.captures[0]?.x === null ? 2 : 4);
 
 const surveyStep = {
   title: "Survey",
-  isDone: () => state.captures.length >= LEAST_PLACES || Boolean(state.model.current),
+  isDone: () => state.captures.length >= leastPlaces() || Boolean(state.model.current),
   summary: () =>
     state.captures.length
       ? `${count(state.captures.length, "place")} captured`

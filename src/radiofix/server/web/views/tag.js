@@ -31,6 +31,7 @@ import { rename } from "./naming.js";
 import { drawRecording } from "./recording.js";
 import { pollSignal, signalOf } from "./signal.js";
 
+const NAMED_ANCHORS = 3;
 const REASONS = {
   "few anchors": "Too few anchors hear it for a sure fix.",
   "unlike the survey": "Its signals match no surveyed place. It may be outside the surveyed area.",
@@ -118,9 +119,8 @@ export function drawTag(scene) {
     showFloorOf(fix);
   }
   const signal = signalOf(tag);
-  const hearing = state.anchors.filter(
-    (anchor) => isHere(anchor) && signal?.anchors.some((link) => link.anchor === anchor.anchor),
-  );
+  const strongest = new Set(signal?.anchors.slice(0, NAMED_ANCHORS).map(({ anchor }) => anchor));
+  const handle = (anchor) => anchorHandle(anchor, { text: strongest.has(anchor.anchor) && anchor.anchor });
   const canCorrect =
     signal?.anchors.length > 0 && !capturing().length && (surveyedByRoom() || !needsScale(currentFloor()));
   const correct = () => (surveyedByRoom() ? correctRoom(tag) : (correction = { pin: null }));
@@ -141,7 +141,8 @@ export function drawTag(scene) {
     scene: {
       ...scene,
       anchors: false,
-      handles: hearing.map((anchor) => anchorHandle(anchor, { text: anchor.anchor })),
+      handles: state.anchors.filter(isHere).map(handle),
+      dots: { names: false },
     },
   };
 }

@@ -3,7 +3,7 @@
 import { edited } from "../core/actions.js";
 import { api, url } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { capital, count, dateAndTime, percent } from "../core/format.js";
+import { capital, count, dateAndTime, metres, percent } from "../core/format.js";
 import { reload } from "../core/site.js";
 import { go, state } from "../core/state.js";
 import {
@@ -21,12 +21,10 @@ import {
 
 const CLEARLY_WORSE = 1.1;
 
-const exactMetres = (value) => `${value.toFixed(2)} m`;
-
 const MEASURES = [
-  ["Median error", ({ error }) => error?.median, exactMetres],
-  ["Mean error", ({ error }) => error?.mean, exactMetres],
-  ["9 in 10 within", ({ error }) => error?.p90, exactMetres],
+  ["Median error", ({ error }) => error?.median, metres],
+  ["Mean error", ({ error }) => error?.mean, metres],
+  ["9 in 10 within", ({ error }) => error?.p90, metres],
   ["Right floor", ({ error }) => (state.floors.length > 1 ? error?.floor_accuracy : null), percent],
   ["Right zone", ({ error }) => error?.zone_accuracy, percent],
   ["Places", ({ places }) => places, String],

@@ -191,7 +191,7 @@ function draw() {
     scene: {
       zones: { strong: true },
       fixes: [...state.tags.values()],
-      dots: { names: false, radii: false, trails: false },
+      dots: { names: false, radii: false, trails: false, selected: null },
       tap: pickZone,
     },
   };
