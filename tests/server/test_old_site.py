@@ -19,6 +19,7 @@ def test_a_site_folder_of_version_1_opens_and_still_works(tmp_path):
     then = json.loads(ANSWERS.read_text())
     with Server(shutil.copytree(SITE, tmp_path / "site")) as server:
         viewer = server.client(then["view_token"])
+        assert server.get("/status")["warnings"] == []
         for path, answer in then["answers"].items():
             assert answer and holds(viewer.get(path).json(), answer), path
         assert viewer.get("/floors/0/plan").content == PLAN

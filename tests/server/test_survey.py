@@ -10,6 +10,7 @@ import radiofix
 from radiofix.server.capturing import radio_changes
 from radiofix.server.recording import Recording
 from radiofix.server.records import Capture
+from tests.fixtures.make_site import PLAN
 from tests.server.harness import Server, reads_at, room_survey, until
 
 PLACES = {f"ref-{x}-{y}": (x, y) for x in (0, 3, 7, 10) for y in (0, 4, 8)}
@@ -95,6 +96,9 @@ def test_from_an_empty_site_to_a_live_fix(tmp_path, model_file):
         server.call("DELETE", "/survey/captures/2")
         server.call("POST", "/survey/captures/2/restore")
         assert [c["id"] for c in server.get("/survey/captures")] == [*range(2, 13), redone["id"]]
+        server.call("PUT", "/floors/0/plan", content=PLAN)
+        server.call("PUT", "/floors/0", {"metres_per_pixel": 0.1})
+        assert all(0 <= p["x"] <= 10 and 0 <= p["y"] <= 8 for p in server.get("/survey/next", count=20))
         [suggested] = server.get("/survey/next")
         assert min(math.dist((suggested["x"], suggested["y"]), at) for at in PLACES.values()) > 1
 
@@ -124,7 +128,7 @@ def test_from_an_empty_site_to_a_live_fix(tmp_path, model_file):
         (tmp_path / "survey.csv").write_bytes(exported)
         assert len(radiofix.fingerprints(tmp_path / "survey.csv")) == 12
         imported = server.call("POST", "/survey", content=exported, params={"replace": True})
-        assert imported == {"captures": 12, "reads": 11 * 100 + 12}
+        assert (imported["captures"], imported["reads"]) == (12, 11 * 100 + 12)
         before, after = (
             pl.read_csv(io.BytesIO(text)).drop("sample").sort(pl.all())
             for text in (exported, server.api.get("/survey.csv").content)
@@ -148,10 +152,9 @@ def test_a_site_surveyed_by_zone_name_alone(tmp_path):
         for read in reads_at("", *at)
     ]
     with Server(tmp_path / "site", settings="[tags]\nstep_s = 0.2") as server:
-        assert (
-            server.call("POST", "/survey", content=pl.DataFrame(rows).drop("tag").write_csv())["captures"]
-            == 2
-        )
+        text = pl.DataFrame([*rows, rows[0] | {"rssi": 0.0}]).drop("tag").write_csv()
+        imported = server.call("POST", "/survey", content=text)
+        assert imported["captures"] == 2 and "no measurement" in str(imported["notes"])
         [hall] = capture(server, [{"tag": "wand", "zone": "hall"}], reads_at("wand", 5, 4))
         assert (hall["state"], hall["x"]) == ("saved", None)
         assert not train(server)["current"]["has_xy"]

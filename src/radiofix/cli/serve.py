@@ -20,10 +20,10 @@ def serve(
         typer.Option(exists=True, dir_okay=False, help="Go live with this model. The site keeps a copy."),
     ] = None,
     host: Annotated[
-        str | None, typer.Option(help="0.0.0.0 lets in other machines and phones.", show_default="127.0.0.1")
+        str | None, typer.Option(help="127.0.0.1 by default; 0.0.0.0 lets in other machines and phones.")
     ] = None,
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="0 picks a free one.", show_default="8750")
+        int | None, typer.Option(min=0, max=65535, help="8750 by default; 0 picks a free one.")
     ] = None,
     tls_cert: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="Serve HTTPS with this PEM certificate.")

@@ -1,4 +1,4 @@
-"""Grids of values to draw over a floor: an anchor's radio map, expected error, and survey coverage."""
+"""What to draw over a floor: an anchor's radio map, expected error, coverage, and where to survey next."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,6 +15,7 @@ from radiofix.server.records import Floor
 
 _SQUARES = 200  # along the longer side, at most
 _MARGIN_M = 1.0
+_SPARE = 20  # suggestions, since some may be off the plan
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,12 @@ def coverage_layer(surveyed: Places, floor: Floor) -> Layer:
     """Cover the plan, if it has a scale, and the surveyed places."""
     from scipy.spatial import KDTree
 
-    xy = surveyed.xy_m[on_floor(surveyed, floor)]
+    xy = surveyed.xy_m[_on_floor(surveyed, floor)]
     if not len(xy):
         return Layer("m")
     corners = [xy.min(axis=0) - _MARGIN_M, xy.max(axis=0) + _MARGIN_M]
-    if floor.plan and floor.metres_per_pixel:
-        size = np.multiply([floor.plan.width, floor.plan.height], floor.metres_per_pixel)
-        corners = [xy.min(axis=0), xy.max(axis=0), floor.origin, floor.origin + size]
+    if floor.corners:
+        corners = [xy.min(axis=0), xy.max(axis=0), *floor.corners]
     low, span = np.min(corners, axis=0), np.ptp(corners, axis=0)
     pitch = max(float(span.max()) / (_SQUARES / 2), 0.01)
     columns, rows = np.ceil(span / pitch).clip(1).astype(int)
@@ -58,14 +58,24 @@ def coverage_layer(surveyed: Places, floor: Floor) -> Layer:
     return _layer("m", low, pitch, KDTree(xy).query(centres)[0])
 
 
-def on_floor(places: Places, floor: Floor) -> Bools:
+def next_places(surveyed: Places, floor: Floor, count: int) -> Floats:
+    """Return (n, 2) points in the survey's widest gaps, and on the plan if it has a scale."""
+    from radiofix.evaluation.advice import suggest_places  # it brings in scipy, which would slow the start
+
+    xy = suggest_places(surveyed.take(_on_floor(surveyed, floor)), count + _SPARE).xy_m
+    if floor.corners:
+        xy = xy[((xy >= floor.corners[0]) & (xy <= floor.corners[1])).all(axis=1)]
+    return xy[:count]
+
+
+def _on_floor(places: Places, floor: Floor) -> Bools:
     """Mark the places that have coordinates on this floor."""
     there: Bools = (places.floor == floor.floor) & (places.building == floor.building)
     return there & np.isfinite(places.xy_m[:, 0])
 
 
 def _over_cells(model: Model, floor: Floor, unit: str, value: Callable[[Places], Floats]) -> Layer:
-    cells = model.cells.places.take(on_floor(model.cells.places, floor))
+    cells = model.cells.places.take(_on_floor(model.cells.places, floor))
     if not len(cells):
         return Layer(unit)
     values = np.concatenate([value(cells.take(rows)) for rows in blocks(len(cells), len(model.anchors))])

@@ -17,7 +17,7 @@ from radiofix.server.history import History
 _log = logging.getLogger(__name__)
 
 _MOVE_M = 0.25  # a tag has moved once it is this far from the fix that was kept,
-_MOVE_RADII = 0.4  # and this share of its radius: less is mostly noise
+_MOVE_RADII = 0.25  # and this share of its radius, which keeps 1 % of the fixes of a still BLE tag
 _REFRESH_S = 3600.0  # a still tag is written this often, so that pruning never takes its only fix
 _BACKLOG = 200_000  # fixes, and events, held while the disk is failing
 _RETRY_S = 1.0

@@ -45,6 +45,14 @@ class Floor(OnFloor):
     def key(self) -> str:
         return f"{self.floor}/{self.building}"
 
+    @property
+    def corners(self) -> tuple[Point, Point] | None:
+        """The plan's bottom left and top right, once it has a scale."""
+        if not self.plan or not self.metres_per_pixel:
+            return None
+        (x, y), scale = self.origin, self.metres_per_pixel
+        return (x, y), (x + scale * self.plan.width, y + scale * self.plan.height)
+
 
 class AnchorPlace(OnFloor):
     x: Metres

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import io
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from radiofix.reads.options import ReadOptions
 from radiofix.reads.reading import read
 from radiofix.server.errors import ConflictError, NotFoundError
 from radiofix.server.fixes import number
+from radiofix.server.notes import noting
 from radiofix.server.records import AnchorCount, Capture
 from radiofix.server.store import Edit, Store
 
@@ -92,18 +93,19 @@ class SiteSurvey:
                 self._captures, str(id), self._captures.need(str(id)).model_copy(update={"deleted": None})
             )
 
-    async def import_file(self, path: Path, options: ReadOptions, *, replace: bool) -> list[Capture]:
-        """Make a capture of each place in a survey file."""
-        found = await asyncio.to_thread(_by_place, path, options)
+    async def import_file(
+        self, path: Path, options: ReadOptions, *, replace: bool, note: Callable[[str], None] = lambda _: None
+    ) -> list[Capture]:
+        """Make a capture of each place in a survey file. `note` is told how the file was understood."""
+        found = await asyncio.to_thread(_by_place, path, options, note)
         captures = [(capture.model_copy(update={"id": self.new_id()}), reads) for capture, reads in found]
         await self.save(captures, [capture.id for capture in self.captures()] if replace else [])
         return [capture for capture, _ in captures]
 
     def table(self, captures: Sequence[Capture]) -> pl.DataFrame:
         """Return the captures' reads with their places, without the columns that nothing fills."""
-        reads = pl.concat(
-            pl.read_parquet(self._captures.file(str(c.id))).with_columns(id=pl.lit(c.id, pl.Int64))
-            for c in captures
+        reads = pl.read_parquet([self._captures.file(str(c.id)) for c in captures]).with_columns(
+            id=np.repeat([c.id for c in captures], [c.reads for c in captures])
         )
         places = pl.DataFrame(
             [(c.id, c.x, c.y, c.floor, c.building or None, c.zone or None) for c in captures],
@@ -141,8 +143,11 @@ def parquet(reads: pl.DataFrame) -> bytes:
     return file.getvalue()
 
 
-def _by_place(path: Path, options: ReadOptions) -> list[tuple[Capture, pl.DataFrame]]:
-    reads = read(path, options, placed=True)
+def _by_place(
+    path: Path, options: ReadOptions, note: Callable[[str], None]
+) -> list[tuple[Capture, pl.DataFrame]]:
+    with noting(note):
+        reads = read(path, options, placed=True)
     assert reads.places is not None
     places, sample = reads.places, reads.table["sample"].to_numpy()
     zone = np.unique(places.zone, return_inverse=True)[1]

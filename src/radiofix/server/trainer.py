@@ -3,19 +3,22 @@
 import json
 import logging
 import os
+import re
 import sys
 import threading
 
 from radiofix.core.errors import RadiofixError
-
-
-class _Notes(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        _report(note=record.getMessage())
+from radiofix.server.notes import noting
 
 
 def _report(**fields: object) -> None:
     print(json.dumps(fields), flush=True)
+
+
+def _plain(message: str) -> str:
+    """The user gave no frame: that is only how the survey gets to `fit`."""
+    message = re.sub(r"^[Tt]he frame: ", "", message)
+    return message[:1].upper() + message[1:]
 
 
 def _end_with_the_server() -> None:
@@ -28,9 +31,7 @@ def main() -> None:
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     if os.name == "posix":
         os.nice(10)  # live positions come first
-    logger = logging.getLogger("radiofix")
-    logger.addHandler(_Notes())
-    logger.setLevel(logging.INFO)
+    logging.getLogger("radiofix").setLevel(logging.INFO)
 
     import polars as pl
 
@@ -38,16 +39,17 @@ def main() -> None:
     from radiofix.model.fitting import fit
 
     try:
-        model = fit(
-            pl.read_parquet(job["survey"], glob=False),
-            anchors=pl.DataFrame(job["anchors"], infer_schema_length=None) if job["anchors"] else None,
-            method=job["method"],
-            update=load(job["base"]) if job["base"] else None,
-            progress=lambda stage, done: _report(stage=stage, progress=done),
-        )
+        with noting(lambda note: _report(note=_plain(note))):
+            model = fit(
+                pl.read_parquet(job["survey"], glob=False),
+                anchors=pl.DataFrame(job["anchors"], infer_schema_length=None) if job["anchors"] else None,
+                method=job["method"],
+                update=load(job["base"]) if job["base"] else None,
+                progress=lambda stage, done: _report(stage=stage, progress=done),
+            )
         model.save(job["model"])
     except (RadiofixError, OSError) as error:
-        _report(error=str(error))
+        _report(error=_plain(str(error)))
         sys.exit(1)
 
 

@@ -9,11 +9,10 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from radiofix.core.places import Places
 from radiofix.reads.options import ReadOptions
 from radiofix.server import limits
 from radiofix.server.capturing import NewCapture
-from radiofix.server.layers import on_floor
+from radiofix.server.layers import next_places
 from radiofix.server.records import FloorNumber, Label, Name, Record
 from radiofix.server.routes.common import Json, TheSite, csv_answer, takes_file, uploaded
 
@@ -28,6 +27,7 @@ class NewCaptures(Record):
 class Imported(TypedDict):
     captures: int
     reads: int
+    notes: list[str]
 
 
 class Suggestion(TypedDict):
@@ -73,15 +73,13 @@ async def restore_capture(site: TheSite, id: int) -> dict[str, Any]:
 
 
 @router.get("/survey/next")
-async def next_places(
+async def suggest_places(
     site: TheSite, floor: FloorNumber = 0, building: Label = "", count: Annotated[int, Query(ge=1, le=50)] = 1
 ) -> list[Suggestion]:
-    surveyed = site.surveyed_places()
-    surveyed = surveyed.take(on_floor(surveyed, site.store.floor(floor, building)))
-    if not len(surveyed):
-        return []
-    suggested = await asyncio.to_thread(_suggest, surveyed, count)
-    return [Suggestion(x=x, y=y, floor=floor, building=building) for x, y in suggested.xy_m.round(2).tolist()]
+    found = await asyncio.to_thread(
+        next_places, site.surveyed_places(), site.store.floor(floor, building), count
+    )
+    return [Suggestion(x=x, y=y, floor=floor, building=building) for x, y in found.round(2).tolist()]
 
 
 @router.get("/survey.csv", response_class=StreamingResponse)
@@ -103,12 +101,11 @@ async def import_survey(
 ) -> Imported:
     options = ReadOptions.of(tag=tag, unit=unit, sheet=sheet, rssi_scale=rssi_scale)
     name = re.sub(r"[^A-Za-z0-9 .,()+-]", "_", filename)[-100:].strip(". ") or "survey.csv"
+    notes: list[str] = []
     async with uploaded(request, site, name) as path:
-        captures = await site.survey.import_file(path, options, replace=replace)
-    return Imported(captures=len(captures), reads=sum(capture.reads for capture in captures))
-
-
-def _suggest(surveyed: Places, count: int) -> Places:
-    from radiofix.evaluation.advice import suggest_places  # it brings in scipy, which would slow the start
-
-    return suggest_places(surveyed, count)
+        captures = await site.survey.import_file(path, options, replace=replace, note=notes.append)
+    return Imported(
+        captures=len(captures),
+        reads=sum(capture.reads for capture in captures),
+        notes=[note.replace(str(path), name) for note in notes],
+    )
