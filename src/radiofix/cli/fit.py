@@ -57,7 +57,7 @@ def fit(
             interpolate=interpolate,
             set=dict(map(_setting, settings or [])),
             seed=seed,
-            update=update and load(update),
+            update=load(update) if update else None,
             progress=progress,
             **vars(options),
         )

@@ -66,7 +66,7 @@ class Cells:
         # Most points lie in a cell, which their grid coordinates name. Only the rest need a search.
         cell_keys, keys = (np.rint((xy - cells_m[0]) / self.pitch_m) @ [1, 1j] for xy in (cells_m, xy_m))
         order = np.argsort(cell_keys)
-        found = order[np.searchsorted(cell_keys[order], keys).clip(max=len(order) - 1)]
+        found: Ints = order[np.searchsorted(cell_keys[order], keys).clip(max=len(order) - 1)]
         outside = np.flatnonzero(cell_keys[found] != keys)
         for part in blocks(len(outside), len(cells_m)):
             rows = outside[part]

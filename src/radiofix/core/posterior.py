@@ -8,7 +8,7 @@ from radiofix.core.arrays import Floats
 from radiofix.core.cells import Cells
 from radiofix.core.places import Places
 
-MEDIAN_STEPS = 3
+MEDIAN_STEPS = 4
 
 
 @dataclass(frozen=True)

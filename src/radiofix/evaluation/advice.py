@@ -39,7 +39,7 @@ class Advice:
         if idle := self.idle_anchors:
             more = f" and {len(idle) - _MOST} more" if len(idle) > _MOST else ""
             lines.append(
-                f"Adding nothing, as hardly heard or much the same everywhere: {', '.join(idle[:_MOST])}{more}."
+                f"Adding nothing (hardly heard, or alike everywhere): {', '.join(idle[:_MOST])}{more}."
             )
         lines += [
             f"Weak area around {place}: about {error_m:.1f} m. An anchor there would help."
@@ -63,7 +63,6 @@ class Advice:
 def advise(model: Model) -> Advice:
     cells, held_out = model.cells, model.validation
     suspects, floors = _mislabelled(model), len(np.unique(cells.places.floor)) > 1
-    weak, weak_error_m, next_places = Places.at([]), np.empty(0), _weakest_zones(model)
     if cells.places.has_xy:
         error_m, mean_m = model.expected_error_m(cells.places), float(held_out.scores.mean_m or 0)
         peaks = _peaks(
@@ -71,6 +70,8 @@ def advise(model: Model) -> Advice:
         )
         weak, weak_error_m = cells.places.take(peaks), error_m[peaks]
         next_places = _widest_gaps(model.survey.places, cells, error_m, 3)
+    else:
+        weak, weak_error_m, next_places = Places.at([]), np.empty(0), _weakest_zones(model)
     looks_like = held_out.fixes.places.take(suspects)
     return Advice(
         held_out.true.take(suspects), looks_like, _idle(model), weak, weak_error_m, next_places, floors
@@ -128,7 +129,8 @@ def _apart(cells: Cells, places: Places) -> Floats:
 
 def _peaks(score: Floats, cells: Cells, apart_m: float) -> Ints:
     """Return the three cells with the highest positive score that are `apart_m` from each other."""
-    at, peaks = _apart(cells, cells.places), []
+    at = _apart(cells, cells.places)
+    peaks: list[np.intp] = []
     while len(peaks) < 3 and score.max() > 0:
         peaks.append(score.argmax())
         score = np.where(np.linalg.norm(at - at[peaks[-1]], axis=1) < apart_m, 0, score)

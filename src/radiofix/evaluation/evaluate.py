@@ -72,7 +72,8 @@ def evaluate(model: Model, reads: Source, *, filter: str = "auto", **options: An
     evidence = tested.evidence(model.filter_for(filter), model.anchors)
     if not evidence.heard.any():
         raise InputError(
-            f"The reads share no anchor with the model, whose first is {model.anchors[0]!r}. Give reads from its site."
+            f"The reads share no anchor with the model, whose first is {model.anchors[0]!r}. "
+            "Give reads from its site."
         )
     if np.isin(_signatures(evidence), _signatures(model.survey.evidence)).mean() > 0.5:
         _log.warning(
@@ -83,4 +84,5 @@ def evaluate(model: Model, reads: Source, *, filter: str = "auto", **options: An
 
 def _signatures(evidence: Evidence) -> Floats:
     """Return a number per sample that is equal only for equal fingerprints, as good as always."""
-    return np.bincount(evidence.sample, evidence.rssi_dbm * np.sin(evidence.anchor + 1.0), len(evidence))
+    mixed = evidence.rssi_dbm * np.sin(evidence.anchor + 1.0)
+    return np.bincount(evidence.sample, mixed, len(evidence)).astype(np.float64)

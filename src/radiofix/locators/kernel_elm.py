@@ -14,7 +14,7 @@ from radiofix.locators.settings import check_count, check_number
 # Tuned on the sixteen measured sites together.
 _SHAPE_ANCHORS = 8  # with this many heard, a fingerprint's shape says enough, and its size only adds error
 _SHAPE_FLOOR_DBM = -105.0
-_BUMP_FLOOR, _VOTE_FLOOR = 0.03, 0.01  # of the best cell's score: no cell is ruled out
+_LEAST_SCORE = 0.01  # of the best cell's score: no cell is ruled out
 _VOTE_SHARPNESS = 10.0
 
 
@@ -67,7 +67,7 @@ class KernelELM:
     def _bumps(self) -> list[tuple[Ints, slice, Floats]]:
         """Per floor: its spots, its cells, and the height of each spot's bump at each cell."""
         cells, level = self.cells, self.cells.level_of(self.spots)
-        floors = []
+        floors: list[tuple[Ints, slice, Floats]] = []
         for number, run in enumerate(cells.runs):
             spots = np.flatnonzero(level == number)
             if cells.places.has_xy:
@@ -81,7 +81,7 @@ class KernelELM:
         return floors
 
     def terms(self, level_dbm: Floats) -> dict[str, Floats]:
-        """Score (n_samples, n_anchors) levels at each cell, in logs: "kernel" and "neighbours"."""
+        """Score (n_samples, n_anchors) levels at each cell: "kernel", "neighbours", maybe "floor"."""
         centres, beta = self._float32
         distance = np.sqrt(squared_distances(self.features(level_dbm), centres))
         fitted = np.exp(np.float32(-self.gamma) * distance) @ beta
@@ -89,14 +89,19 @@ class KernelELM:
         votes = np.add.reduceat(
             np.exp(np.maximum(distance, -30, out=distance), out=distance), self.first_centre, axis=1
         )
-        return {"kernel": self._spread(fitted, _BUMP_FLOOR), "neighbours": self._spread(votes, _VOTE_FLOOR)}
+        terms = {"kernel": self._spread(fitted), "neighbours": self._spread(votes)}
+        if len(self._bumps) > 1 and self.cells.places.has_xy:
+            by_floor = np.column_stack([votes[:, spots].sum(axis=1) for spots, _, _ in self._bumps])
+            share = by_floor / by_floor.sum(axis=1, keepdims=True)
+            terms["floor"] = np.log(share + np.float32(_LEAST_SCORE)).take(self.cells.places.level, axis=1)
+        return terms
 
-    def _spread(self, at_spots: Floats, floor: float) -> Floats:
+    def _spread(self, at_spots: Floats) -> Floats:
         score = np.empty((len(at_spots), len(self.cells)), np.float32)
         for spots, run, height in self._bumps:
             np.matmul(at_spots[:, spots], height, out=score[:, run])
         np.maximum(score, 0, out=score)
-        score += np.float32(floor) * score.max(axis=1, keepdims=True) + np.float32(1e-20)
+        score += np.float32(_LEAST_SCORE) * score.max(axis=1, keepdims=True) + np.float32(1e-20)
         return np.log(score, out=score)
 
 
@@ -108,9 +113,9 @@ def fit_kernel_elm(survey: Survey, cells: Cells, settings: KernelELMSettings) ->
     from radiofix.radiomap.spots import spots_of
 
     evidence = survey.evidence
-    width_m = max(spacing_m(survey.places), cells.pitch_m) if cells.places.has_xy else 0.0
+    width_m = max(0.7 * spacing_m(survey.places), cells.pitch_m) if cells.places.has_xy else 0.0
     spots = spots_of(
-        survey.places, max(width_m / 2, 0.8 * cells.pitch_m), limit=settings.max_centres * 2 // 3
+        survey.places, max(0.7 * width_m, 0.8 * cells.pitch_m), limit=settings.max_centres * 2 // 3
     )
     features = Features(_SHAPE_FLOOR_DBM, None)
     if evidence.heard.mean() < _SHAPE_ANCHORS:

@@ -1,7 +1,7 @@
 """Several locators' scores over the same cells, as one log-likelihood."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,8 @@ from radiofix.core.evidence import Evidence
 from radiofix.core.posterior import Estimate, estimate, softmax
 from radiofix.locators.bayes import SURPRISE, Bayes
 from radiofix.locators.kernel_elm import KernelELM
+
+_WIDENING = 0.55  # tuned on the sixteen measured sites together
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,16 @@ class Blend:
         return total
 
     def estimate(self, evidence: Evidence) -> Estimate:
-        return estimate(softmax(self.log_likelihood(evidence)), self.cells)
+        found = estimate(softmax(self.log_likelihood(evidence)), self.cells)
+        if not self.bayes:
+            return found
+        # Reads that fit even their best place badly come from another tag or another day than the survey's.
+        misfit = self.bayes.misfit(evidence, self.cells.nearest(found.places), any_gain=False)
+        return replace(found, spread_m=found.spread_m * np.maximum(misfit, 1) ** _WIDENING)
 
     @cached_property
     def _if_silent(self) -> tuple[Floats, Floats]:
-        """Per cell and anchor: the chance that silence there means a dead anchor, and that times its level."""
+        """Per cell and anchor: the chance that silence means a dead anchor, and that times its level."""
         assert self.bayes
         chance = self.bayes.radio_map.chance.T.astype(np.float32)
         dead = SURPRISE * chance / (1 - (1 - SURPRISE) * chance)
@@ -56,7 +63,7 @@ class Blend:
 
     def _completed(self, evidence: Evidence, bayes: Bayes, level: Floats) -> Floats:
         """Return dense levels, with the map's level for an anchor that is more likely dead than far away."""
-        level_dbm = evidence.dense()
+        level_dbm = evidence.dense(bayes.level_dbm(evidence))
         if len(rows := np.flatnonzero(evidence.heard < len(evidence.anchors))):
             posterior = softmax(level[rows])
             dead, rise_db = (posterior @ table for table in self._if_silent)

@@ -1,4 +1,4 @@
-"""A model's records as a JSON tree plus named arrays. Only the kinds listed here are ever built from a file."""
+"""A model's records as a JSON tree plus named arrays. A file can build only the kinds listed here."""
 
 import math
 from collections.abc import Mapping
@@ -14,7 +14,6 @@ _HOMES = {
     "Validation": "model.model",
     "Recipe": "model.recipe",
     "Positioner": "model.positioner",
-    "RadiusRule": "model.radius",
     "Blend": "model.blend",
     "PointLocator": "model.point",
     "Bayes": "locators.bayes",

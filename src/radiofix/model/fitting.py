@@ -85,7 +85,9 @@ def _fit(
     positioner, held_out = train_and_try(fitter(recipe, positions), cells, trial, part(progress, 0, 0.95))
     progress("comparing with 3-NN", 0.95)
     locator = positioner.locator
-    bayes = (isinstance(locator, Blend) and locator.bayes) or Bayes(fit_radio_map(survey, cells, positions))
+    bayes = (isinstance(locator, Blend) and locator.bayes) or Bayes(
+        fit_radio_map(survey, cells, positions, recipe.filter)
+    )
     validation = Validation(trial.rows, survey.places.take(trial.rows), held_out, three_nn(trial, cells))
     return Model(recipe, memory, survey, positions, positioner, bayes, validation)
 

@@ -25,7 +25,7 @@ Fitter = Callable[[Survey, Cells], Blend | PointLocator]
 _Settings = TypeVar("_Settings", BPSettings, ELMSettings, KernelELMSettings, KNNSettings)
 
 LEARNS_WEIGHTS = ("auto", "bayes")
-_KERNEL_ALONE = {"kernel": 4.0, "neighbours": 0.0}
+_KERNEL_ALONE = {"kernel": 4.0, "neighbours": 0.0, "floor": 0.0}
 _REGRESSORS: dict[str, tuple[Any, Any, dict[str, Any]]] = {
     "knn": (fit_knn, KNNSettings, {}),
     "liu2013": (fit_knn, KNNSettings, {}),
@@ -60,7 +60,11 @@ def _blend_fitter(recipe: Recipe, anchors: AnchorPositions | None) -> Fitter:
     settings = _settings(KernelELMSettings, recipe, {})
 
     def fit(survey: Survey, cells: Cells) -> Blend:
-        bayes = None if recipe.method == "kernel-elm" else Bayes(fit_radio_map(survey, cells, anchors))
+        bayes = (
+            None
+            if recipe.method == "kernel-elm"
+            else Bayes(fit_radio_map(survey, cells, anchors, recipe.filter))
+        )
         kernel = None if recipe.method == "bayes" else fit_kernel_elm(survey, cells, settings)
         return Blend(cells, bayes, kernel, USUAL if bayes else _KERNEL_ALONE)
 

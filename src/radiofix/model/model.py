@@ -26,7 +26,7 @@ from radiofix.reads.reading import read_evidence
 
 _log = logging.getLogger(__name__)
 _ENOUGH_ANCHORS = 3  # to fix a point in the plane
-_LEAST_MISFIT = 6.0  # mean squared standard error; noise alone passes it less than once in a thousand
+_LEAST_MISFIT = 3.5  # mean squared standard error; noise alone passes it less than once in a thousand
 _EXPECTED_READS = 4.0  # an anchor that should have heard this many samples, and heard none, is reported
 
 
@@ -117,7 +117,7 @@ class Model:
 
     def status(self, evidence: Evidence, fixes: Fixes) -> Texts:
         """Say why each fix is weak, if it is. A status other than "ok" is kept."""
-        misfit = self.bayes.misfit(evidence, self.cells.nearest(fixes.places))
+        misfit = self.bayes.misfit(evidence, self.cells.nearest(fixes.places), any_gain=True)
         least_heard, most_misfit = self._usual
         status = np.where(
             misfit > most_misfit, UNLIKE_SURVEY, np.where(evidence.heard < least_heard, FEW_ANCHORS, OK)
@@ -138,7 +138,7 @@ class Model:
         return self.bayes.radio_map.expected_dbm(self.cells.nearest(at))
 
     def expected_error_m(self, at: Places) -> Floats:
-        """Return the mean held-out error around each place; NaN without coordinates or off the surveyed floors."""
+        """Return the mean held-out error around each place; NaN for zones and for unsurveyed floors."""
         true, cells = self.validation.true, self.cells
         error_m, expected_m = distances(self.validation.fixes.places, true), np.full(len(at), np.nan)
         if not true.has_xy:
@@ -155,6 +155,6 @@ class Model:
     def _usual(self) -> tuple[int, float]:
         """The fewest anchors and the largest misfit that are ordinary for this survey."""
         held_out = self.survey.evidence.take(self.validation.rows)
-        misfit = self.bayes.misfit(held_out, self.cells.nearest(self.validation.fixes.places))
+        misfit = self.bayes.misfit(held_out, self.cells.nearest(self.validation.fixes.places), any_gain=True)
         least_heard = min(_ENOUGH_ANCHORS, int(np.median(held_out.heard)))
         return least_heard, max(_LEAST_MISFIT, 1.5 * float(np.quantile(misfit, 0.99)))

@@ -1,4 +1,4 @@
-"""Locators that answer with a point: regression onto coordinates, and onto a 0/1 column per floor and zone."""
+"""Locators that answer with a point: regression onto coordinates, and a 0/1 column per floor or zone."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -44,7 +44,7 @@ class PointLocator:
         cells = self.cells
         xy_m, votes = self._predict(evidence)
         if not cells.places.has_xy:
-            return np.log(votes + np.exp(-_OTHER_LEVEL), dtype=np.float32)
+            return np.asarray(np.log(votes + np.exp(-_OTHER_LEVEL)), np.float32)
         squared = squared_distances((xy_m - cells.origin_m).astype(np.float32), cells.local_m)
         on_level = (_OTHER_LEVEL * votes).astype(np.float32)[:, cells.places.level]
         return np.asarray(on_level - 3 * np.log1p(squared / np.float32(4 * self.error_m**2)))

@@ -1,6 +1,6 @@
 """A fitted locator with its radius: evidence in, fixes out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from radiofix.core.fixes import NO_KNOWN_ANCHOR, OK, Fixes
 from radiofix.core.posterior import Estimate
 from radiofix.model.blend import Blend
 from radiofix.model.point import PointLocator
-from radiofix.model.radius import RadiusRule
 
 _BLOCK_CELLS = 1 << 17  # scores worked on at once, so that a block stays in the cache
 _LEAST_ROWS = 128  # below this, matrix products run well under their rate
@@ -19,7 +18,7 @@ _LEAST_ROWS = 128  # below this, matrix products run well under their rate
 @dataclass(frozen=True)
 class Positioner:
     locator: Blend | PointLocator
-    radius: RadiusRule = field(default_factory=RadiusRule)
+    radius_per_spread: float | None = None  # None: not calibrated
 
     def fixes(self, evidence: Evidence) -> Fixes:
         parts = [
@@ -36,7 +35,8 @@ class Positioner:
 
     def fixes_from(self, estimate: Estimate) -> Fixes:
         status = np.full(len(estimate.places), OK)
-        return Fixes(estimate.places, self.radius(estimate.spread_m), estimate.probability, status)
+        radius_m = estimate.spread_m * (np.nan if self.radius_per_spread is None else self.radius_per_spread)
+        return Fixes(estimate.places, radius_m, estimate.probability, status)
 
     def _blocks(self, evidence: Evidence) -> list[slice]:
         width = len(self.locator.cells if isinstance(self.locator, Blend) else self.locator.cells.runs)

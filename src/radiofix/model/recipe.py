@@ -14,7 +14,7 @@ _PAPERS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "wang2017": (
         "gaussian",
         "none",
-        {"n_hidden": 28, "activation": "sigmoid", "alpha": 0, "scaling": "minmax"},
+        {"n_hidden": 28, "activation": "sigmoid", "alpha": 0, "nodes": "uniform"},
     ),
     "liu2013": ("mean", "bpnn", {"n_neighbors": 3, "p": 2, "weights": "uniform"}),
 }

@@ -9,7 +9,7 @@ from radiofix.core.places import Places
 from radiofix.model.blend import Blend
 from radiofix.model.model import Model
 
-_METRES = {
+METRE_LABELS = {
     "mean_m": "mean",
     "median_m": "median",
     "p75_m": "75th percentile",
@@ -17,7 +17,7 @@ _METRES = {
     "p95_m": "95th percentile",
     "rmse_m": "RMSE",
 }
-_RATES = {
+RATE_LABELS = {
     "in_radius": "inside the radius",
     "floor_hit_rate": "floor right",
     "building_hit_rate": "building right",
@@ -30,12 +30,12 @@ def describe(model: Model) -> str:
     """Say what a model was fitted on, how, and how well it did on held-out samples."""
     places, recipe, held_out = model.survey.places, model.recipe, model.validation
     facts = [
-        _counted(len(places), "sample"),
-        _counted(len(places.distinct()), "place" if places.has_xy else "zone"),
+        counted(len(places), "sample"),
+        counted(len(places.distinct()), "place" if places.has_xy else "zone"),
     ]
-    facts.append(_counted(len(model.anchors), "anchor"))
+    facts.append(counted(len(model.anchors), "anchor"))
     if places.level.max():
-        facts.append(_counted(places.level.max() + 1, "floor"))
+        facts.append(counted(places.level.max() + 1, "floor"))
     if places.has_xy:
         facts.append("{:.1f} × {:.1f} m".format(*np.ptp(places.xy_m, axis=0)))
     how = [
@@ -54,7 +54,7 @@ def describe(model: Model) -> str:
     unit = "places" if places.has_xy else "stretches of time"
     parts = [
         f"Survey: {', '.join(facts)}\nMethod: {', '.join(how)}",
-        f"Cross-validated on {_counted(len(held_out.rows), 'sample')}, with whole {unit} held out:\n"
+        f"Cross-validated on {counted(len(held_out.rows), 'sample')}, with whole {unit} held out:\n"
         + score_table({recipe.method: held_out.scores, "plain 3-NN": held_out.three_nn_scores}),
     ]
     if not places.has_xy:
@@ -65,13 +65,13 @@ def describe(model: Model) -> str:
 def score_table(columns: Mapping[str, Scores]) -> str:
     """Lay out scores side by side, leaving out the rows that do not apply."""
     rows = [["", *columns]]
-    for labels, style in ((_METRES, "{:.2f} m"), (_RATES, "{:.1%}")):
+    for labels, style in ((METRE_LABELS, "{:.2f} m"), (RATE_LABELS, "{:.1%}")):
         for name, label in labels.items():
             values = [getattr(scores, name) for scores in columns.values()]
             if values[0] is not None:
                 cells = ("" if value is None else style.format(value).replace("%", " %") for value in values)
                 rows.append([f"{label} error" if name in ("mean_m", "median_m") else label, *cells])
-    return _aligned(rows[len(columns) == 1 :])
+    return aligned(rows[len(columns) == 1 :])
 
 
 def confusion(found: Places, true: Places) -> dict[str, dict[str, int]]:
@@ -87,21 +87,19 @@ def confusion_table(found: Places, true: Places) -> str:
     if len(counts) <= _MAX_CONFUSION_ZONES:
         answers = list(dict.fromkeys([*counts, *(answer for row in counts.values() for answer in row)]))
         rows = [[zone, *(str(row.get(answer, ".")) for answer in answers)] for zone, row in counts.items()]
-        return _aligned([["true \\ found", *answers], *rows])
+        return aligned([["true \\ found", *answers], *rows])
     mistakes = [
         (n, zone, answer) for zone, row in counts.items() for answer, n in row.items() if answer != zone
     ]
     worst = sorted(mistakes, reverse=True)[:_MAX_CONFUSION_ZONES]
-    return _aligned(
-        [["true", "taken for", "samples"], *([zone, answer, str(n)] for n, zone, answer in worst)]
-    )
+    return aligned([["true", "taken for", "samples"], *([zone, answer, str(n)] for n, zone, answer in worst)])
 
 
-def _aligned(rows: list[list[str]]) -> str:
+def aligned(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows)
     return "\n".join(("  " + "   ".join(line)).rstrip() for line in lines)
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * int(count != 1)}"

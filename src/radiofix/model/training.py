@@ -20,7 +20,7 @@ from radiofix.model.blend import Blend
 from radiofix.model.methods import LEARNS_WEIGHTS, Fitter, fitter
 from radiofix.model.point import PointLocator, Regressor, fit_point_locator
 from radiofix.model.positioner import Positioner
-from radiofix.model.radius import calibrate
+from radiofix.model.radius import radius_per_spread
 from radiofix.model.recipe import Recipe
 from radiofix.model.weights import USUAL, learn_weights
 from radiofix.radiomap.area import surveyed_cells
@@ -125,7 +125,7 @@ def train_and_try(
     if isinstance(locator, PointLocator) and true.has_xy:
         locator = replace(locator, error_m=max(float(np.median(error_m)), cells.pitch_m))
         found = replace(found, spread_m=np.full(len(true), locator.error_m))
-    positioner = Positioner(locator, calibrate(found.spread_m, error_m, trial.n_groups))
+    positioner = Positioner(locator, radius_per_spread(found.spread_m, error_m, trial.n_groups))
     return positioner, positioner.fixes_from(found)
 
 

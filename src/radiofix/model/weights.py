@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from radiofix.core.arrays import Floats
 from radiofix.core.cells import Cells
@@ -11,10 +11,22 @@ from radiofix.core.places import Places
 from radiofix.core.posterior import MEDIAN_STEPS, softmax
 
 # The weights that serve the sixteen measured sites best, taken together. A survey moves them from here.
-USUAL = {"level": 1.0, "heard": 0.4, "silent": 0.15, "path": 1.0, "kernel": 0.6, "neighbours": 0.1}
-_PRIOR_SPREAD = 0.7  # of a weight's logarithm
-_MOST_TRUSTED = 60  # held-out groups: no survey shows how another day or another tag will differ
+USUAL = {
+    "level": 2.0,
+    "heard": 0.65,
+    "silent": 0.25,
+    "faded": 1.5,
+    "path": 1.3,
+    "kernel": 0.35,
+    "neighbours": 0.05,
+    "floor": 0.7,
+}
+# The prior on the weights' logarithms. Those of one locator move together, and little alone: within one
+# survey, which anchors were heard always looks more telling than it is for another device.
+_MAP_TERMS, _MAP_SPREAD, _KERNEL_SPREAD, _OWN_SPREAD = ("level", "heard", "silent", "faded"), 0.5, 0.8, 0.2
+_MOST_TRUSTED = 40  # held-out groups: no survey shows how another day or another tag will differ
 _LIKELY_CELLS = 600
+_STIFFNESS = 0.2  # damps the gradient of a median that hangs between two far modes
 
 _Loss = Callable[[Floats], tuple[float, Floats]]
 """From a posterior, to a mean loss and its gradient by the log-likelihood."""
@@ -29,20 +41,22 @@ def learn_weights(terms: Mapping[str, Floats], true: Places, cells: Cells, n_gro
     stack = np.stack([np.take_along_axis(term, likely, axis=1) for term in terms.values()])
     stack -= stack.max(axis=2, keepdims=True)
     loss = _log_error(true, cells, cells.local_m[likely]) if true.has_xy else _log_loss(true, cells)
+    together = [
+        [_MAP_SPREAD * (name in _MAP_TERMS), _KERNEL_SPREAD * (name in ("kernel", "neighbours"))]
+        for name in terms
+    ]
+    root = np.hstack([together, _OWN_SPREAD * np.eye(len(terms))])
     trust = min(n_groups, _MOST_TRUSTED)
 
-    def objective(shift: Floats) -> tuple[float, Floats]:
-        weights = (usual * np.exp(shift)).astype(np.float32)
+    def objective(z: Floats) -> tuple[float, Floats]:
+        weights = (usual * np.exp(root @ z)).astype(np.float32)
         value, slope = loss(softmax(np.tensordot(weights, stack, 1)))
-        prior = shift / _PRIOR_SPREAD**2
-        return trust * value + float(prior @ shift) / 2, trust * weights * np.tensordot(
-            stack, slope, 2
-        ) + prior
+        return trust * value + float(z @ z) / 2, trust * (weights * np.tensordot(stack, slope, 2)) @ root + z
 
     found = minimize(
-        objective, np.zeros(len(usual)), jac=True, bounds=[(-3, 3)] * len(usual), options={"maxfun": 15}
+        objective, np.zeros(root.shape[1]), jac=True, bounds=Bounds(-3, 3), options={"maxfun": 12}
     )
-    return dict(zip(terms, (usual * np.exp(found.x)).round(3).tolist(), strict=True))
+    return dict(zip(terms, (usual * np.exp(root @ found.x)).round(3).tolist(), strict=True))
 
 
 def _log_error(true: Places, cells: Cells, cell_m: Floats) -> _Loss:
@@ -64,7 +78,7 @@ def _log_error(true: Places, cells: Cells, cell_m: Floats) -> _Loss:
         # The median solves Σ pull·(x − m) = 0, so ∂m/∂log p = H⁻¹·pull·(x − m), with H = Σ pull·(I − uuᵀ).
         bend = pull / squared
         hxx, hxy, hyy = total - dot(bend * dx, dx), -dot(bend * dx, dy), total - dot(bend * dy, dy)
-        scale = (hxx * hyy - hxy * hxy) * error + np.float32(1e-30)
+        scale = (hxx * hyy - hxy * hxy + (_STIFFNESS * total) ** 2) * error
         slope = pull * ((hyy * mx - hxy * my) / scale * dx + (hxx * my - hxy * mx) / scale * dy)
         slope -= posterior * slope.sum(axis=1, keepdims=True)
         return 2 * float(np.log(error.mean())), slope * (2 / error.sum())

@@ -6,7 +6,7 @@ import numpy as np
 
 from radiofix.core.arrays import Bools, Floats, squared_distances
 
-_LENGTHS = (0.5, 1, 2, 4, 8)  # in spacings
+_LENGTHS = (0.5, 1, 2, 4, 8, 20)  # in spacings
 _NUGGETS = np.array([0.03, 0.1, 0.3, 1, 3])
 _TRIAL_ANCHORS, _TRIAL_SPOTS = 12, 160
 _MAX_STEPS, _TOLERANCE = 60, 1e-4

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radiofix.core.arrays import Floats, Ints
+from radiofix.core.arrays import Bools, Floats, Ints
 from radiofix.core.evidence import Evidence
 
-_DB_PER_SHARE = 5.0  # per tenfold drop in an anchor's share of the reads; tuned on the two RFID sites
+_MANY_READS = 10
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,11 @@ class RadioMap:
     rise_db: Floats  # (n_anchors, n_cells) float16: the level over that floor, given that it is heard
     chance: Floats  # (n_anchors, n_cells) float16: that it is heard
     variance_db2: Floats  # (n_anchors,): of a survey sample about the map, at a place not surveyed
+    gain_variance_db2: float  # of the part of that which a sample's anchors share, as from another phone
     read_variance_db2: float  # of one read about its sample's mean
+    one_read_db: float  # how far one read falls short of its sample's filtered level, on average
     usual_reads: float  # per anchor and survey sample, as a harmonic mean
+    fades_out: bool  # whether long samples showed anchors falling silent, as a passive tag's do
     path_m: Floats | None  # (n_anchors, n_cells) float32: the path length that phase gives; NaN for none
     path_variance_m2: float
 
@@ -27,15 +30,6 @@ class RadioMap:
         return np.where(heard, self.rise_db[:, cell].astype(np.float32) + self.floor_dbm, np.nan).T
 
 
-def mapped_dbm(evidence: Evidence) -> Floats:
-    """Return each entry's level, lowered where its anchor got clearly fewer reads than the sample's best.
-
-    Near a reader's sensitivity limit only the strongest reads get through, so the level stops falling with
-    distance and the read rate falls instead.
-    """
-    if not len(evidence.count):
-        return evidence.rssi_dbm
-    heard = evidence.heard[evidence.heard > 0]
-    most = np.repeat(np.maximum.reduceat(evidence.count, np.cumsum(heard) - heard), heard)
-    share = np.minimum((evidence.count + 2 * np.sqrt(most)) / most, 1)  # less two standard errors of a count
-    return np.asarray(evidence.rssi_dbm + _DB_PER_SHARE * np.log10(share), np.float32)
+def watched_long(evidence: Evidence) -> Bools:
+    """Return (n_samples,): whether the sample lasted so long that a silent anchor did not just miss it."""
+    return np.bincount(evidence.sample, evidence.count > _MANY_READS, len(evidence)) > 0

@@ -9,8 +9,8 @@ from radiofix.core.arrays import Floats, squared_distances
 
 _GRID = 16  # candidate sources along each side of the floor
 _MAX_SPOT_SOURCES = 300
-_MOUNT_M = 2.0  # the usual height of an anchor over a tag; a guess, and less in a small room
-_KNOWN_BONUS = 8.0  # log-odds for a given position; the survey can still overrule a wrong one
+_MOUNT_M = 1.5  # the usual height of an anchor over a tag; a guess, and less in a small room
+_KNOWN_BONUS = 20.0  # log-odds for a given position; the survey can still overrule a wrong one
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,13 @@ class Law:
     slope: float
     slope_weight: float  # noise variance over the prior's
     max_slope: float
+    least_variance: float  # of the noise: an exact fit to two or three spots proves nothing
 
 
-LOG_DISTANCE = Law(lambda squared: -5 * np.log10(squared), slope=2.0, slope_weight=20.0, max_slope=6.0)
-PATH_LENGTH = Law(np.sqrt, slope=1.0, slope_weight=50.0, max_slope=2.0)
+LOG_DISTANCE = Law(
+    lambda squared: -5 * np.log10(squared), slope=2.0, slope_weight=20.0, max_slope=6.0, least_variance=4.0
+)
+PATH_LENGTH = Law(np.sqrt, slope=1.0, slope_weight=50.0, max_slope=2.0, least_variance=0.04)
 
 
 def fit_trend(
@@ -36,13 +39,14 @@ def fit_trend(
     """
     low, high = xy_m.min(axis=0), xy_m.max(axis=0)
     extent_m = max(float((high - low).max()), 1e-3)
-    axes = np.linspace(low - 0.1 * extent_m, high + 0.1 * extent_m, _GRID).T
+    beyond_m = extent_m * max(0.1, 4 / len(xy_m))  # a few spots are unlikely to surround their anchors
+    axes = np.linspace(low - beyond_m, high + beyond_m, _GRID).T
     known = np.flatnonzero(np.isfinite(known_m[:, 0]))
     grid_m = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
     sources_m = np.vstack([known_m[known], grid_m, xy_m[:: len(xy_m) // _MAX_SPOT_SOURCES + 1]])
 
     def shape(at_m: Floats) -> Floats:
-        return law.shape(squared_distances(at_m - low, sources_m - low) + min(_MOUNT_M, 0.12 * extent_m) ** 2)
+        return law.shape(squared_distances(at_m - low, sources_m - low) + min(_MOUNT_M, 0.08 * extent_m) ** 2)
 
     f, w = shape(xy_m), weight.astype(np.float64)
     n = w.sum(axis=0) + 1e-9
@@ -52,7 +56,7 @@ def fit_trend(
     b = np.clip((sxy + law.slope_weight * law.slope) / (sxx + law.slope_weight), 0, law.max_slope)
     misfit = syy - 2 * b * sxy + b * b * sxx + law.slope_weight * (b - law.slope) ** 2
     # Twice the noise variance would do for independent residuals; neighbours' are correlated.
-    log_odds = -misfit / (4 * misfit.min(axis=0).sum() / n.sum() + 1e-6)
+    log_odds = -misfit / (8 * max(misfit.min(axis=0).sum() / n.sum(), law.least_variance))
     log_odds[np.arange(len(known)), known] += _KNOWN_BONUS
     odds = np.exp(log_odds - log_odds.max(axis=0))
     b *= odds / odds.sum(axis=0)

@@ -1,0 +1,63 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import radiofix
+from radiofix.core.errors import InputError
+from radiofix.core.places import Places
+from radiofix.evaluation.advice import advise, suggest_places
+from tests.sites import ANCHORS, BETWEEN, GRID, errors, reads_at
+
+
+def test_an_update_adds_places_and_anchors(tested):
+    west = radiofix.fit(reads_at(GRID[GRID[:, 0] < 5]), method="bayes")
+    whole = radiofix.fit(reads_at(GRID[GRID[:, 0] > 5], anchors=ANCHORS | {"new": (9, 4)}), update=west)
+    assert (len(whole.survey), whole.recipe.method, whole.anchors[-1]) == (len(GRID), "bayes", "new")
+    assert errors(whole.locate(tested), tested).mean() < 0.5 * errors(west.locate(tested), tested).mean()
+
+
+@pytest.mark.parametrize(("time_s", "kept"), [(1.8e9, "new"), (1.6e9, "old"), (None, "new")])
+def test_at_an_old_place_the_newer_measurement_wins(time_s, kept):
+    old = radiofix.fit(reads_at(GRID, name="old", time=1.7e9), method="knn")
+    again = reads_at(GRID[:5] + 0.05, name="new", **({"time": time_s} if time_s else {}))
+    survey = radiofix.fit(again, update=old).survey
+    assert len(survey) == len(GRID)
+    assert survey.names[np.hypot(*survey.places.xy_m.T).argmin()] == f"{kept}0"
+
+
+def test_an_update_from_another_site_is_refused(model):
+    with pytest.raises(InputError, match="shares no anchor"):
+        radiofix.fit(reads_at(GRID, anchors={"z": (0, 0)}), update=model)
+
+
+def test_a_clean_survey_gets_no_accusation(model):
+    advice = advise(model)
+    assert (len(advice.mislabelled), advice.idle_anchors) == (0, ())
+
+
+def test_a_mislabelled_place_and_an_idle_anchor_are_found(survey):
+    typo = survey.with_columns(x=pl.when(sample="p8").then(11.2).otherwise("x"))  # it is at (1.5, 3.2)
+    flat = typo.filter(anchor="n").with_columns(anchor=pl.lit("flat"), rssi=pl.col("rssi").shuffle(0))
+    advice = advise(radiofix.fit(pl.concat([typo, flat])))
+    np.testing.assert_allclose(advice.mislabelled.xy_m, [[11.2, 3.2]])
+    np.testing.assert_allclose(advice.looks_like.xy_m, [[1.5, 3.2]], atol=1)
+    assert advice.idle_anchors == ("flat",)
+    assert "Check the label of (11.2, 3.2)" in advice.lines()[0]
+
+
+def test_the_next_place_is_in_the_hole_of_the_survey():
+    holed = GRID[np.hypot(*(GRID - (6, 4)).T) > 2]
+    for places in (advise(radiofix.fit(reads_at(holed))).next_places, suggest_places(Places.at(holed), 1)):
+        np.testing.assert_allclose(places.xy_m[0], (6, 4), atol=0.8)
+
+
+def test_evaluate_gives_the_figures_of_locates_errors(model, tested):
+    error_m, result = errors(model.locate(tested), tested), radiofix.evaluate(model, tested)
+    assert result.scores.mean_m == pytest.approx(error_m.mean(), abs=1e-3)
+    assert result.scores.p95_m == pytest.approx(np.percentile(error_m, 95), abs=1e-3)
+    np.testing.assert_allclose(result.samples.select("true_x", "true_y"), BETWEEN)
+
+
+def test_evaluating_on_the_survey_itself_is_flagged(model, survey, caplog):
+    radiofix.evaluate(model, survey)
+    assert "too low to expect" in caplog.text
