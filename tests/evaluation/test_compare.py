@@ -166,6 +166,8 @@ def test_a_mistake_is_named(lab, options, message):
 def test_data_that_cannot_be_compared_is_refused(lab):
     with pytest.raises(InputError, match="share no anchor"):
         compare(lab.survey, lab.test.with_columns(pl.col("anchor") + "-elsewhere"))
+    with pytest.raises(InputError, match="too small to hold a part of it out"):
+        compare(lab.survey.filter(pl.col("sample").is_in(["survey-1", "survey-2"])))
     with pytest.raises(InputError, match="one place"):
         compare(lab.survey.filter(sample="survey-1"))
 

@@ -121,6 +121,7 @@ def test_what_cannot_be_reproduced_is_refused(lab):
     for arguments, message in [
         (("smith2020",), "Choose wang2017 or liu2013"),
         (("liu2013", None, lab.test), "Give --survey too"),
+        (("liu2013", lab.survey, lab.test.filter(sample="test-1")), "from 5 places or more"),
         (("liu2013", zones), "need x and y"),
         (("wang2017", lab.survey.filter(x=0.1)), "has 6 places"),
     ]:

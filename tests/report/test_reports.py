@@ -1,3 +1,6 @@
+import shutil
+from xml.etree import ElementTree
+
 import numpy as np
 import polars as pl
 import pytest
@@ -6,6 +9,7 @@ from sklearn.linear_model import Ridge
 import radiofix
 from radiofix.core.errors import InputError
 from radiofix.evaluation.advice import advise
+from radiofix.report.charts import error_cdf
 from radiofix.report.comparison import write_comparison_report
 from radiofix.report.evaluation import write_evaluation_report
 from radiofix.report.page import Page
@@ -88,3 +92,23 @@ def test_a_report_does_not_replace_a_file_of_another_kind(tmp_path):
     with pytest.raises(InputError, match="not an HTML file"):
         Page("evaluate", "", "").write(tmp_path / "survey.csv")
     assert (tmp_path / "survey.csv").read_text() == "hours of walking"
+
+
+def test_a_browser_saves_a_figure_as_svg(tmp_path):
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("there is no `chromium` on PATH")
+    page = Page("compare", "Title", "")
+    page.figure("Errors", error_cdf({"<mine>": np.arange(9.0), "other": np.ones(9)}))
+    page.write(tmp_path / "report.html")
+    with playwright.sync_playwright() as running:
+        tab = running.chromium.launch(executable_path=chromium).new_page(offline=True)
+        tab.set_default_timeout(120_000)
+        tab.goto((tmp_path / "report.html").as_uri())
+        with tab.expect_download() as download:
+            tab.get_by_text("Save as SVG").click()
+        assert download.value.suggested_filename == "figure-1.svg"
+        saved = ElementTree.parse(download.value.path())
+    assert {"<mine>", "Error (m)"} <= {
+        text.text for text in saved.iterfind(".//{http://www.w3.org/2000/svg}text")
+    }

@@ -132,7 +132,7 @@ def _by_method(
         if isinstance(result, Outcome):
             outcomes.setdefault(name, []).append(result)
         elif name == BASELINE:
-            raise InputError(f"With a part of the survey held out, {result}")
+            raise result
         else:
             skipped[name] = str(result)
     for name, reason in skipped.items():

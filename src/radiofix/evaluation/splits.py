@@ -49,6 +49,9 @@ def _onto(test: Reads, anchors: tuple[str, ...]) -> Reads:
 def held_out(survey: Survey, seed: int) -> list[Bools]:
     """Return, for each fold, which of the survey's samples it holds out."""
     fold = place_folds(survey, FOLDS, seed)
-    if len(survey.places.distinct()) < 2 or not fold.any():
+    folds = [fold == number for number in np.unique(fold)]
+    if any(
+        len(np.unique(survey.places.place[~tested & (survey.evidence.heard > 0)])) < 2 for tested in folds
+    ):
         raise InputError("The survey is too small to hold a part of it out. Survey more, or give --test.")
-    return [fold == number for number in np.unique(fold)]
+    return folds

@@ -9,13 +9,14 @@ import numpy as np
 from radiofix.core.errors import InputError
 from radiofix.core.survey import Survey
 from radiofix.evaluation.splits import FOLDS, held_out, read_both
+from radiofix.model.training import usable
 from radiofix.reads.filters import summarise
 from radiofix.reads.options import NO_OPTIONS, ReadOptions, Source
 from radiofix.reads.reading import Reads
 from radiofix.simulation.room import Room
 from radiofix.simulation.simulate import simulate
 
-MIN_PLACES = 10
+MIN_PLACES, MIN_TEST_PLACES = 10, 5
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,10 @@ def measured_trials(
     if (count := len(whole.places.distinct())) < MIN_PLACES:
         raise InputError(f"The survey has {count} places. The experiments need at least {MIN_PLACES}.")
     if test is not None:
+        if len(tests["mean"].places.distinct()) < MIN_TEST_PLACES:
+            raise InputError(
+                f"A verdict needs test samples from {MIN_TEST_PLACES} places or more. Leave out --test."
+            )
         return Trials([Trial(surveys, tests, seed) for seed in seeds], "test file", survey_reads, test_reads)
     runs = []
     for n, seed in enumerate(seeds):
@@ -80,7 +85,11 @@ def _filtered(
 ) -> tuple[dict[str, Survey], dict[str, Survey]]:
     samples = test.survey("mean")
     tests = {name: replace(samples, evidence=test.evidence(name)) for name in filters}
-    return {name: survey.survey(name) for name in filters}, tests
+    # A sample that no known anchor heard has no fix, and one that nothing heard teaches nothing.
+    heard = samples.evidence.heard > 0
+    return {name: usable(survey.survey(name)) for name in filters}, {
+        name: tests[name].take(heard) for name in filters
+    }
 
 
 def mean_by_place(survey: Survey) -> Survey:

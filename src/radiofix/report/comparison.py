@@ -6,16 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from radiofix.core.arrays import Floats, Ints
+from radiofix.core.folds import held_together
 from radiofix.evaluation.comparison import BASELINE, Comparison
 from radiofix.model.summary import counted
-from radiofix.radiomap.area import surveyed_cells
+from radiofix.model.training import cells_for
 from radiofix.radiomap.gp import gp_fingerprints
 from radiofix.report.charts import error_cdf, intervals
 from radiofix.report.page import Page, duration, number
 from radiofix.report.plans import Located, Plan, arrows, busiest_levels
 from radiofix.report.sections import add_confusion, add_error_map, add_radio_maps, survey_facts
 
-_MAP_CELLS = 4_000
+_FEW_PLACES = 15
 
 
 def _against(comparison: Comparison, reference: str) -> Floats:
@@ -61,6 +62,8 @@ def conditions(comparison: Comparison) -> str:
         + f". Fingerprints use the {comparison.filter} filter, but for the papers' own pipelines. "
         f"Ranges are 95% intervals, from resampling whole {unit}. Times are on one core, for one "
         "fit and for locating all samples."
+        + " So few places make the ranges too narrow."
+        * bool(held_together(comparison.test).max() < _FEW_PLACES)
     )
 
 
@@ -128,7 +131,7 @@ def _add_floor_figures(page: Page, comparison: Comparison) -> None:
         ),
     )
     add_error_map(page, plan, true, comparison.error_of(best), f" of {best}")
-    cells = surveyed_cells(survey.places, max_cells=_MAP_CELLS)
+    cells = cells_for(survey)
 
     def levels_dbm(some: Ints) -> Floats:
         index = np.full(len(survey.evidence.anchors), -1)

@@ -51,9 +51,9 @@ def add_radio_maps(
     evidence = survey.evidence
     heard = np.bincount(evidence.anchor, minlength=len(evidence.anchors))
     by_strength = np.argsort(-evidence.rssi_dbm, kind="stable")
-    known, first = np.unique(evidence.anchor[by_strength], return_index=True)
+    known, strongest = np.unique(evidence.anchor[by_strength], return_index=True)
     order = np.argsort(-heard[known], kind="stable")
-    known, homes = known[order], survey.places.take(evidence.sample[by_strength[first[order]]])
+    known, homes = known[order], survey.places.take(evidence.sample[by_strength[strongest[order]]])
     # The floors take turns, so that one busy building does not fill the page.
     picked = np.argsort(rank_within(homes.level), kind="stable")[:_MAX_ANCHORS]
     picked = picked[np.argsort(known[picked])]
