@@ -79,6 +79,13 @@ def test_a_pipe_is_read_once(tmp_path):
     assert_clean(load(pipe))
 
 
+def test_pandas_columns_of_any_type():
+    frame = FRAME.to_pandas()
+    odd = {"bins": pd.cut([1, 2, 3], 2), "wave": 1j, "lists": [[1], [2], {}], "ok": True}
+    for typed in (frame.convert_dtypes(), frame.astype("category"), frame.astype({"rssi": "Sparse[float]"})):
+        assert_clean(load(typed.assign(**odd, time=pd.to_datetime([1, 2, 3], unit="s", utc=True))))
+
+
 def test_numbers_as_ids_lose_no_digits_and_gain_none():
     frame = pd.DataFrame({"sample": [2**60 + 1, 2**60 + 2], "anchor": [1.0, 2.0], "rssi": [-50, -60]})
     assert levels(load(frame, placed=False)) == {str(2**60 + 1): {"1": -50}, str(2**60 + 2): {"2": -60}}

@@ -1,6 +1,7 @@
 """Tables that are columns already: polars and pandas frames, and Parquet files."""
 
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -36,16 +37,26 @@ def from_pandas(name: str, frame: Any) -> pl.DataFrame:
     """Convert column by column, so that mixed objects become text and pyarrow is not required."""
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index()
-    columns: dict[str, Any] = {}
-    for label, (_, values) in zip(column_names(name, list(frame.columns)), frame.items(), strict=True):
-        if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
-            columns[label] = pl.Series(values.to_numpy())
-        elif values.dtype != object and find_spec("pyarrow"):
-            columns[label] = pl.from_pandas(values.rename(label))
-        else:
-            codes, distinct = values.factorize()  # -1 where a value is missing
-            columns[label] = pl.Series([*map(str, distinct), None], dtype=pl.Categorical).gather(codes)
-    return pl.DataFrame(columns)
+    labels = column_names(name, list(frame.columns))
+    with ThreadPoolExecutor(2) as workers:
+        return pl.DataFrame(
+            list(workers.map(_pandas_column, labels, [values for _, values in frame.items()]))
+        )
+
+
+def _pandas_column(label: str, values: Any) -> pl.Series:
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
+        return pl.Series(label, values.to_numpy())
+    kind = values.dtype.kind
+    if kind == "f":
+        return pl.Series(label, values.to_numpy(float, na_value=np.nan))
+    if (kind in "mM" or str(values.dtype).startswith(("str", "large_str"))) and find_spec("pyarrow"):
+        return pl.Series(label, pl.from_pandas(values.rename(label)))
+    try:
+        codes, distinct = values.factorize()  # -1 where a value is missing
+    except TypeError:  # lists and dicts
+        codes, distinct = values.map(str).factorize()
+    return pl.Series(label, [*map(str, distinct), None], dtype=pl.Categorical).gather(codes)
 
 
 def open_parquet(path: Path) -> Table:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -60,7 +61,17 @@ class Table:
         return self.head.frame.columns
 
     def batches(self, numeric: Collection[str] = ()) -> Iterator[Rows]:
-        return filter(len, (without_fillers(rows, self.notes) for rows in self.read(numeric)))
+        """Yield the rows that hold something. A second thread parses one batch ahead."""
+        batches = (without_fillers(rows, self.notes) for rows in self.read(numeric))
+        worker = ThreadPoolExecutor(1)
+        try:
+            coming = worker.submit(next, batches, None)
+            while (rows := coming.result()) is not None:
+                coming = worker.submit(next, batches, None)
+                if len(rows):
+                    yield rows
+        finally:
+            worker.shutdown(wait=False)
 
 
 def column_names(where: str, cells: Sequence[object]) -> list[str]:
