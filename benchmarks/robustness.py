@@ -73,9 +73,8 @@ def main() -> None:
         for _ in range(DRAWS)
     )
     half_m = np.mean([error_m(radiofix.fit(half, anchors=anchors), test) for half in halves])
-    print(
-        f"40 of 81 places: {half_m:.2f} m, {1 - half_m / three_nn_m:.0%} better than 3-NN from all (target 25%)"
-    )
+    better = 1 - half_m / three_nn_m
+    print(f"40 of 81 places: {half_m:.2f} m, {better:.0%} better than 3-NN from all 81 (target 25%)")
 
 
 if __name__ == "__main__":

@@ -110,9 +110,16 @@ def test_a_stronger_or_weaker_tag_is_still_found(model, tested, gain_db):
     assert errors(model.locate(other), tested).mean() < 1.3 * errors(model.locate(tested), tested).mean()
 
 
+def test_one_glitch_of_a_reader_does_not_move_a_fix(model, tested):
+    clean = tested.filter(sample="t3")
+    glitched = pl.concat([clean, clean.head(1).with_columns(rssi=-1.0)])
+    fixes = [model.locate(reads, filter="power").select("x", "y") for reads in (clean, glitched)]
+    np.testing.assert_allclose(*fixes, atol=0.05)
+
+
 def test_the_filter_is_learned_from_the_survey(survey):
     spike = np.random.default_rng(0).random(len(survey)) < 0.04
-    assert radiofix.fit(survey.with_columns(pl.col("rssi") + 25 * spike)).filter in ("median", "gaussian")
+    assert radiofix.fit(survey.with_columns(pl.col("rssi") + 18 * spike)).filter in ("median", "gaussian")
 
 
 def test_phase_is_used_where_there_is_some_and_not_needed():

@@ -16,6 +16,8 @@ FILTERS = ("gaussian", "mean", "median", "power", "none")
 DEFAULT_FILTER = "power"
 
 _NEPERS_PER_DB = math.log(10) / 10
+# Fading digs deep dips but raises no such peaks, and in milliwatts one glitch outweighs hundreds of reads.
+_GLITCH_DB, _SUSPECT_DB = 25.0, 6.0  # of a read, and of the power mean, over the mean in dB
 
 
 def check_filter(filter: str) -> None:
@@ -44,6 +46,9 @@ def summarise(
     keys, n = keys[heard], count[heard]
     variance = (squares[heard] - total[heard] ** 2 / n) / np.maximum(n - 1, 1)
     level_dbm = total[heard] / n if filter == "mean" else levels(entry, rssi_dbm, len(count), filter)[heard]
+    if filter == "power" and (suspect := level_dbm > total[heard] / n + _SUSPECT_DB).any():
+        sound = (rssi_dbm <= (total / np.maximum(count, 1))[entry] + _GLITCH_DB) | (count[entry] < 5)
+        level_dbm[suspect] = levels(entry[sound], rssi_dbm[sound], len(count), filter)[heard][suspect]
     if filter == "none":
         n, variance = np.ones_like(n), np.zeros(len(n))
     if frequency_mhz is None or phase_deg is None or not np.isfinite(phase_deg).any():
