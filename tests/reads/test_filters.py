@@ -85,6 +85,12 @@ def test_fingerprints_of_a_large_frame_agree_with_pandas(ids, shuffled):
     np.testing.assert_allclose(found.loc[expected.index, expected.columns], expected)
 
 
+def test_one_glitch_does_not_lift_a_models_power_mean():
+    reads, zeros = np.array([-70.0] * 20 + [-1]), np.zeros(21, int)
+    evidence = summarise(zeros, zeros, reads, n_samples=1, anchors=["a"], filter="power")
+    assert evidence.rssi_dbm[0] == pytest.approx(-70, abs=1e-4)
+
+
 def test_no_filter_gives_a_row_per_round(write):
     path = write("sample,anchor,rssi,x,y|s,a,-50,0,0|s,a,-51,0,0|s,b,-70,0,0|t,b,-60,1,0|")
     assert radiofix.fingerprints(path, "none").rows() == [("s", -50, -70), ("s", -51, -70), ("t", None, -60)]
