@@ -7,8 +7,8 @@ import radiofix
 from radiofix.core.errors import InputError
 from radiofix.experiments import liu2013, wang2017
 from radiofix.experiments.reproduce import reproduce
-from radiofix.experiments.results import Results, Run, finding
-from radiofix.experiments.trials import measured_trials, simulated_trials
+from radiofix.experiments.results import Results, finding
+from radiofix.experiments.trials import Run, measured_trials, simulated_trials
 from radiofix.reads.options import NO_OPTIONS
 from tests.report.pages import Report
 

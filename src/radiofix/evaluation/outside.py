@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_classifier
 
 from radiofix.core.arrays import Floats, Ints
 from radiofix.core.errors import InputError
@@ -50,6 +49,8 @@ class _Fitted:
     """A fresh copy of the estimator, fitted. It gets NaN for unheard anchors if it can take them."""
 
     def __init__(self, template: Any, evidence: Evidence, targets: Floats | Ints) -> None:
+        from sklearn.base import clone  # slow to import, and most comparisons do without
+
         self._unheard_dbm = np.nan
         levels_dbm, usable = self._levels(evidence), False
         with contextlib.suppress(ValueError):
@@ -85,6 +86,8 @@ class OutsideLocator:
     """
 
     def __init__(self, estimator: Any, survey: Survey) -> None:
+        from sklearn.base import BaseEstimator, is_classifier
+
         places, evidence = survey.places, survey.evidence
         self._places, self._floors = places.distinct(), None
         self._classifies = isinstance(estimator, BaseEstimator) and is_classifier(estimator)

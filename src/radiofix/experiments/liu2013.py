@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from radiofix.core.survey import Survey
-from radiofix.experiments.results import Run
-from radiofix.experiments.trials import Trial, mean_by_place
+from radiofix.experiments.trials import Run, Trial, mean_by_place
 from radiofix.locators.knn import KNNSettings, fit_knn
 from radiofix.radiomap.interpolation import densify
 

@@ -1,7 +1,7 @@
 """The errors of an experiment's set-ups over its runs, and verdicts drawn from them."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -13,19 +13,11 @@ from radiofix.core.places import Places
 from radiofix.core.progress import Progress
 from radiofix.evaluation.bootstrap import interval, resampled_means
 from radiofix.evaluation.parallel import run_jobs
-from radiofix.experiments.trials import Trial, Trials
+from radiofix.experiments.trials import Run, Trial, Trials
 from radiofix.report.page import Finding, Verdict, number
 from radiofix.report.plans import Located, Plan, busiest_levels
 
 SIMILAR = 0.1  # two mean errors within this share of each other count as alike
-
-
-@dataclass
-class Run:
-    """What one run measured, by set-up."""
-
-    found_xy_m: dict[Hashable, Floats] = field(default_factory=dict)
-    seconds: dict[Hashable, tuple[float, float]] = field(default_factory=dict)  # to train, and to test
 
 
 @dataclass(frozen=True)

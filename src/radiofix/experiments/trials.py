@@ -1,11 +1,12 @@
 """The data of an experiment's repeated runs: a simulated room each, or splits of the user's survey."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
+from radiofix.core.arrays import Floats
 from radiofix.core.errors import InputError
 from radiofix.core.survey import Survey
 from radiofix.evaluation.splits import FOLDS, held_out, read_both
@@ -26,6 +27,14 @@ class Trial:
     survey: Mapping[str, Survey]
     test: Mapping[str, Survey]
     seed: int
+
+
+@dataclass
+class Run:
+    """What one run measured, by set-up."""
+
+    found_xy_m: dict[Hashable, Floats] = field(default_factory=dict)
+    seconds: dict[Hashable, tuple[float, float]] = field(default_factory=dict)  # to train, and to test
 
 
 @dataclass(frozen=True)

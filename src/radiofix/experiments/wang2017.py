@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from radiofix.experiments.results import Run
-from radiofix.experiments.trials import Trial
+from radiofix.experiments.trials import Run, Trial
 from radiofix.locators.bp import BPSettings, fit_bp
 from radiofix.locators.elm import ELMSettings, fit_elm
 from radiofix.locators.knn import KNNSettings, fit_knn
