@@ -31,6 +31,10 @@ class HallModel:
         self.cells = Cells(Places.at(np.mgrid[0:20.1:0.5, 0:10.1:0.5].reshape(2, -1).T), 0.5)
         self.map = levels(self.cells.places.xy_m)
         self.survey = SimpleNamespace(evidence=Evidence.from_dense(self.map, self.anchors))
+        radio_map = SimpleNamespace(
+            floor_dbm=0, rise_db=self.map.T, variance_db2=np.full(6, 2), read_variance_db2=4
+        )
+        self.bayes = SimpleNamespace(radio_map=radio_map, level_dbm=lambda evidence: evidence.rssi_dbm)
 
     def log_likelihood(self, evidence):
         variance = 2 + 4 / evidence.dense(evidence.count)

@@ -123,6 +123,7 @@ def test_without_a_model_it_says_what_is_heard_and_a_model_then_gives_fixes(hall
 def test_a_new_model_with_other_anchors_takes_over_at_the_next_step(hall):
     other = HallModel()
     other.anchors, other.map = hall.anchors[:0:-1], hall.map[:, :0:-1]
+    other.bayes.radio_map.rise_db = other.map.T
     other.cells.places.xy_m[:, 0] += 100
     engine = engine_for(hall)
     play(engine, reads_along([(12, 5)], 20), until=NOW + 20.5)

@@ -40,6 +40,16 @@ def test_when_nothing_is_heard_any_more_every_anchor_is_silent(hall):
     assert events(steps) == [("silent", anchor) for anchor in "abcdef"]
 
 
+def test_a_reader_that_dies_with_all_its_tags_is_silent(hall):
+    west = reads_along([(1, 1)], 100).filter(pl.col("anchor").is_in(["a", "c", "e"]))
+    east = pl.concat(reads_along([(19, k)], 20, tag=f"u{k}", seed=k) for k in (7, 8, 9)).filter(
+        pl.col("anchor").is_in(["b", "d", "f"])
+    )
+    assert events(play(engine_for(hall), pl.concat([west, east]), tick=1)) == [
+        ("silent", name) for name in "bdf"
+    ]
+
+
 @pytest.mark.parametrize(("first_s", "change_db"), [(60, -6), (0, 14)])
 def test_a_reference_tag_shows_drift_and_its_end(hall, first_s, change_db):
     engine = engine_for(hall, tags=frozenset({"other"}), reference_tags={"t": ReferenceTag(8, 4)})

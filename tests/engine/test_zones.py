@@ -53,6 +53,13 @@ def test_new_zones_apply_at_once_and_old_ones_are_not_entered_again(hall):
     assert (events([step]), step.zones) == ([("enter", "corner")], ["corner"])
 
 
+def test_the_first_zone_applies_at_once_to_a_tag_near_its_edge(hall):
+    engine = engine_for(hall)
+    x = rows(play(engine, reads_along([(10, 5)], 20)))["x"][-1]
+    engine.set_zones([box("west", 0, 0, x + 0.1, 10)])
+    assert next(engine.advance(NOW + 22.5)).zones == ["west"]
+
+
 def test_a_lost_tag_leaves_its_zone_when_it_turns_up_elsewhere(hall):
     engine = engine_with(hall, box("west", 0, 0, 10, 10))
     steps = play(engine, reads_along([(3, 5)], 10), until=NOW + 60, tick=1)

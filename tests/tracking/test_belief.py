@@ -34,6 +34,16 @@ def test_a_step_has_the_variance_asked_for_on_any_grid(pitch, variance):
     assert moved @ apart**2 == pytest.approx([variance, variance], rel=0.02)
 
 
+def test_a_long_diagonal_tunnel_is_crossed_alike_everywhere():
+    along, across = np.mgrid[0:3000, 0:4].reshape(2, -1)
+    cells = Cells(Places.at(np.column_stack([along, along + across])), 1.0)
+    starts = [4 * 32, 4 * 63, 4 * 64, 4 * 2000]  # in the middle of a tile, and on either side of its edge
+    moved = Motion(cells, 1e-6).spread(np.vstack([at(k, len(cells)) for k in starts]), np.full(4, 2.0))
+    around = [row[k - 40 : k + 40] for row, k in zip(moved, starts, strict=True)]
+    np.testing.assert_allclose(around, [around[0]] * 4, atol=1e-6)
+    assert around[0].sum() == pytest.approx(1, abs=1e-3)
+
+
 def test_a_tag_takes_the_stairs_rather_than_jumps():
     levels = [grid(5, 5, floor=floor, building=name) for name, floor in (("A", 0), ("A", 1), ("B", 0))]
     moved = Motion(Cells(Places.concat(levels), 1.0), 1.0).spread(at(12, 75), np.array([0.25]))[0]

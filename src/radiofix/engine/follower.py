@@ -13,7 +13,7 @@ from radiofix.core.places import Places
 from radiofix.engine.listener import Sighting
 from radiofix.model.model import Model
 from radiofix.tracking.belief import PACE, Beliefs, Filter, news
-from radiofix.tracking.gain import GAIN, PERIOD, learn_gains, residuals_db, without_gain
+from radiofix.tracking.gain import GAINS_DB, GainFit, accumulated, gains_db
 from radiofix.tracking.motion import Motion
 from radiofix.tracking.slots import Table, make_room
 from radiofix.tracking.stillness import SURELY_MOVING
@@ -55,15 +55,29 @@ class _Block:
         )
 
 
+class _Chains:
+    """Each tag's rows in time order. All tags' first rows are worked in one round, then their second."""
+
+    def __init__(self, slots: Ints, n_settled: int) -> None:
+        order = np.argsort(slots, kind="stable")
+        self.rank, self.previous = np.empty((2, len(slots)), np.int64)
+        self.rank[order] = np.arange(len(slots)) - np.searchsorted(slots[order], slots[order])
+        self.previous[order] = np.roll(order, 1)
+        self.rounds = np.split(np.argsort(self.rank, kind="stable"), np.cumsum(np.bincount(self.rank))[:-1])
+        self.last = np.arange(len(slots)) < n_settled  # marks each tag's last settled row
+        self.last[self.previous[self.last & (self.rank > 0)]] = False
+
+
 class Follower:
     def __init__(self, model: Model, step_s: float) -> None:
         self._model = model
         self._filter = Filter(Motion(model.cells, step_s), step_s)
         self._beliefs = Beliefs(model.cells)
-        self._gains: Table = np.zeros(0, GAIN)
+        self._gain_fit = GainFit(model.bayes) if model.cells.places.has_xy else None
+        self._gain_scores = np.zeros((0, len(GAINS_DB)), np.float32)
 
     def forget(self, slots: Ints) -> None:
-        self._gains[slots[slots < len(self._gains)]] = 0
+        self._gain_scores[slots[slots < len(self._gain_scores)]] = 0
 
     def follow(
         self, sightings: Sequence[Sighting], *, ahead: int | None = None, inspect: Inspector | None = None
@@ -78,7 +92,7 @@ class Follower:
         placed = np.concatenate([sighting.evidence.heard for sighting in sightings[:settled]]) > 0
         lost = np.concatenate([sighting.lost for sighting in sightings[:settled]])
         self._beliefs.make_room(int(slots.max()) + 1)
-        make_room(self._gains, int(slots.max()) + 1)
+        make_room(self._gain_scores, int(slots.max()) + 1)
 
         done: list[Ints] = [np.flatnonzero(~placed)]
         fixes = [_missing_fixes(lost[~placed])]
@@ -96,59 +110,35 @@ class Follower:
         return Fixes.concat(fixes).take(np.argsort(np.concatenate(done), kind="stable"))
 
     def _posteriors(self, block: _Block, *, smooth: bool) -> Floats:
-        """Each tag's rows form a chain. All tags' first links are worked at once, then their second."""
-        slots, pace, n = block.slots, block.pace, len(block.slots)
-        order = np.argsort(slots, kind="stable")
-        rank, previous = np.empty(n, np.int64), np.empty(n, np.int64)
-        rank[order] = np.arange(n) - np.searchsorted(slots[order], slots[order])
-        previous[order] = np.roll(order, 1)
-        pace["first"] |= (rank == 0) & ~self._beliefs.has(slots)
+        slots, pace, chains = block.slots, block.pace, _Chains(block.slots, block.n_settled)
+        pace["first"] |= (chains.rank == 0) & ~self._beliefs.has(slots)
+        posterior = self._model.log_likelihood(self._without_gains(block, chains))
+        for rank, rows in enumerate(chains.rounds):
+            before = posterior[chains.previous[rows]] if rank else self._beliefs.get(slots[rows])
+            posterior[rows] = self._filter.forward(before, posterior[rows], pace.take(rows))
+        self._beliefs.put(slots[chains.last], posterior[chains.last])
 
-        posterior = self._filtered(block, rank, previous)
-        last = np.arange(n) < block.n_settled
-        last[previous[last & (rank > 0)]] = False
-        self._beliefs.put(slots[last], posterior if last.all() else posterior[last])
-        for rows in reversed(_groups(rank)[1:] if smooth else []):
+        for rows in reversed(chains.rounds[1:] if smooth else []):
             if len(later := rows[~pace["first"][rows]]):
-                earlier = previous[later]
+                earlier = chains.previous[later]
                 posterior[earlier] = self._filter.backward(posterior[earlier], posterior[later], pace[later])
-        for rows in _groups(rank[: block.n_settled]) if self._beliefs.can_flicker else []:
-            posterior[rows] = self._beliefs.steady(slots[rows], posterior[rows], pace[rows])
+        for rows in chains.rounds if self._beliefs.can_flicker else []:
+            if len(settled := rows[rows < block.n_settled]):
+                posterior[settled] = self._beliefs.steady(slots[settled], posterior[settled], pace[settled])
         return posterior[: block.n_settled]
 
-    def _filtered(self, block: _Block, rank: Ints, previous: Ints) -> Floats:
-        cells, pace = self._model.cells.places, block.pace
-        tags, tag = np.unique(block.slots, return_inverse=True)
-        gains, settled_gains = self._gains.take(tags), self._gains.take(tags)
-        period, into = np.divmod(gains["steps"][tag] + rank, PERIOD)
-        posterior = np.empty((len(rank), len(cells)), np.float32)
-        for rows in _groups(period):
-            evidence = without_gain(block.evidence.take(rows), gains["db"][tag[rows]])
-            likelihood = self._model.log_likelihood(evidence)
-            likeliest = np.empty(len(rows), np.int64)
-            for turn in _groups(np.minimum(rank, into)[rows]):
-                at = rows[turn]
-                before = posterior[previous[at]] if rank[at[0]] else self._beliefs.get(block.slots[at])
-                posterior[at] = after = self._filter.forward(before, likelihood[turn], pace.take(at))
-                likeliest[turn] = after.argmax(axis=1)
-
-            weight = news(pace)[rows] * (pace["moving"][rows] > SURELY_MOVING) * cells.has_xy
-            residual_db = np.zeros(len(rows))
-            if len(on := np.flatnonzero(weight)):
-                residual_db[on] = residuals_db(
-                    evidence.take(on), self._model.expected_dbm(cells.take(likeliest[on]))
+    def _without_gains(self, block: _Block, chains: _Chains) -> Evidence:
+        evidence, scores = block.evidence, self._gain_scores[block.slots]
+        weight = news(block.pace) * (block.pace["moving"] > SURELY_MOVING)
+        if self._gain_fit and len(walking := np.flatnonzero(weight)):
+            fits = np.zeros_like(scores)
+            fits[walking] = self._gain_fit.scores(evidence.take(walking))
+            for rank, rows in enumerate(chains.rounds):
+                scores[rows] = accumulated(
+                    scores[chains.previous[rows] if rank else rows], fits[rows], weight[rows]
                 )
-            learn_gains(gains, tag[rows], residual_db, weight)
-            settled = rows < block.n_settled
-            learn_gains(settled_gains, tag[rows[settled]], residual_db[settled], weight[settled])
-        self._gains[tags] = settled_gains
-        return posterior
-
-
-def _groups(numbers: Ints) -> list[Ints]:
-    """Return the rows that hold each number, from the least."""
-    order = np.argsort(numbers, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
+            self._gain_scores[block.slots[chains.last]] = scores[chains.last]
+        return replace(evidence, rssi_dbm=evidence.rssi_dbm - gains_db(scores)[evidence.sample])
 
 
 def _missing_fixes(lost: Bools) -> Fixes:

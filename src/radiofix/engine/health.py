@@ -19,6 +19,7 @@ _ANCHOR = np.dtype(
         ("heard_s", "f8"),
         ("recent", "f8"),  # reads as of heard_s, fading over _RATE_S
         ("missed", "f8"),  # steps since then in which it should have had one
+        ("relied_on", "?"),  # at heard_s it steadily heard tags that would not all leave at once
         ("silent", "?"),
         ("drifted", "?"),
         ("drift_db", "f8"),
@@ -31,7 +32,8 @@ _RATE_S = 10.0
 _MISSES = 20  # steps, of a second or more, in which others heard a tag that this anchor should hear
 _SURE_QUANTILE = 0.25  # of the survey's levels: an anchor that expects more than this should hear the tag
 _ASKED = 16  # fixes a step at which the radio map is consulted
-_DARK_S = 60.0  # with no fixes to judge by, an anchor is silent after this long
+_DARK_S = 60.0  # where no fix is near to judge by, an anchor is silent after this long
+_SEVERAL = 3
 
 _DRIFT_DB, _DRIFT_OVER_DB = 4.0, 2.5
 _MAP_ERROR_DB = 9.0  # a reference tag's first level is its baseline, if within this of the radio map
@@ -62,6 +64,7 @@ class Health:
         state["recent"][heard] = state["recent"][heard] * fading + sighting.anchor_reads[heard]
         state["reads"][heard] += sighting.anchor_reads[heard]
         state["heard_s"][heard], state["missed"][heard] = time_s, 0
+        state["relied_on"][heard] = self._still_tags(sighting)[heard] >= _SEVERAL
         back = heard[state["silent"][heard]]
         state["silent"][back] = False
         events = self._events(time_s, back, "back", "hears tags again")
@@ -81,7 +84,9 @@ class Health:
         """Make the checks that need no new reads."""
         state = self._rows()
         used = (self._listener.anchors.in_model >= 0) | (self._model is None)
-        dark = used & (state["reads"] > 0) & (now_s - np.maximum(state["heard_s"], self._fixed_s) > _DARK_S)
+        expected = (state["relied_on"] & (state["recent"] > _SEVERAL)) | (now_s - self._fixed_s > _DARK_S)
+        expected[[anchor for _, anchor in self._baselines_dbm]] = True
+        dark = used & expected & (state["reads"] > 0) & (now_s - state["heard_s"] > _DARK_S)
         events = self._silence(now_s, dark, f"has heard nothing for {_DARK_S:.0f} s")
         if self._settings.reference_tags and abs(now_s - self._drift_judged_s) > 0.99:
             events += self._judge_drift(now_s)
@@ -112,6 +117,13 @@ class Health:
     def _rows(self) -> Table:
         make_room(self._state, len(self._listener.anchors.names))
         return self._state[: len(self._listener.anchors.names)]
+
+    def _still_tags(self, sighting: Sighting) -> Ints:
+        """Count, by the roster's number, the still tags that each anchor hears."""
+        evidence = sighting.evidence
+        still = sighting.pace["moving"][evidence.sample] < 0.5
+        counts = np.bincount(evidence.anchor[still], minlength=len(evidence.anchors) + 1)
+        return counts[self._listener.anchors.in_model]
 
     def _count_misses(self, model: Model, time_s: float, places: Places, rows: Ints) -> list[AnchorEvent]:
         state, in_model = self._rows(), self._listener.anchors.in_model

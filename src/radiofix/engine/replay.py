@@ -23,7 +23,7 @@ from radiofix.model.model import Model
 from radiofix.model.table import fix_columns
 from radiofix.reads.options import ReadOptions, Source
 from radiofix.reads.reading import stream_reads
-from radiofix.tracking.straighten import REACH_S, straightened
+from radiofix.tracking.straighten import NARROWING, REACH_S, straightened
 
 _log = logging.getLogger(__name__)
 
@@ -156,7 +156,9 @@ def _straightened(parts: Iterable[pl.DataFrame], tick_s: float) -> Iterator[pl.D
         )
         xy_m = straightened(stretch, held.select("x", "y").to_numpy(), held["radius"].to_numpy(), tick_s)
         x, y = (pl.Series(axis, nan_to_null=True).round(3) + 0.0 for axis in xy_m.T)
-        yield held.with_columns(x=x, y=y).filter(tick > given, tick <= until)
+        yield held.with_columns((pl.col("radius") * NARROWING).round(3), x=x, y=y).filter(
+            tick > given, tick <= until
+        )
         held, given = held.filter(tick > until - reach), max(given, until)
 
 

@@ -15,8 +15,10 @@ from radiofix.tracking.slots import Table, make_room, pair, unpair
 
 MAX_CORNERS = 1000
 
-_SURE = 0.72  # the probability above which doubt about a tag's zones grows, and below which it fades
-_ENOUGH_DOUBT_S = 0.3  # that excess, summed over time: two seconds when the change is near certain
+# Doubt about a tag's zones grows by the second, as fast as the probability of a change exceeds _SURE. Below
+# that it grows slowly down to _LIKELY, and then fades. A near-certain change takes 2 s, one of 65 % takes 20 s.
+_SURE, _LIKELY, _SLOWLY = 0.72, 0.55, 0.15
+_ENOUGH_DOUBT_S = 0.3
 _RADIUS_IN_SIGMAS = 2.146  # of a round normal distribution, the radius that holds 90 %
 
 
@@ -110,9 +112,9 @@ class Membership:
 
     def inspect(self, slots: Ints, posterior: Floats, fixes: Fixes, pace: Table) -> None:
         """Judge one step's fixes of some tags, in ascending slots."""
+        make_room(self._doubt_s, int(slots[-1]) + 1)
         if not (self._map and self._map.names):
             return
-        make_room(self._doubt_s, int(slots[-1]) + 1)
         row, zone = self._map.containing(fixes.places)
         found = pair(slots[row], zone)
         held = self._inside[np.isin(unpair(self._inside)[0], slots)]
@@ -124,7 +126,8 @@ class Membership:
         inside = self._map.probability(posterior[row], fixes.radius_m[row], zone)
         sureness = np.zeros(len(slots))
         np.maximum.at(sureness, row, np.where(entering, inside, 1 - inside))
-        doubt_s = np.maximum(self._doubt_s[slots] + (sureness - _SURE) * self._step_s, 0)
+        growth = np.maximum(sureness - _SURE, _SLOWLY * (sureness - _LIKELY))
+        doubt_s = np.maximum(self._doubt_s[slots] + growth * self._step_s, 0)
         # A tag that has surely left a zone, or entered one, takes all the zones of its fix at once.
         changes = pace["first"] | (doubt_s >= _ENOUGH_DOUBT_S)
         self._doubt_s[slots] = np.where(changes, 0, doubt_s)

@@ -1,52 +1,59 @@
 """How much stronger a tag is than the survey's.
 
-One sample confounds gain with distance. Over a walk, distance changes and gain does not.
+One sample confounds gain with distance: a weak tag in the middle of a room looks like an ordinary one in
+a corner. Over a walk, only the true gain finds a place that fits at every step.
 """
-
-from dataclasses import replace
 
 import numpy as np
 
-from radiofix.core.arrays import Floats, Ints
+from radiofix.core.arrays import Floats
 from radiofix.core.evidence import Evidence
-from radiofix.tracking.slots import Table
+from radiofix.core.posterior import softmax
+from radiofix.locators.bayes import Bayes
 
-PERIOD = 10  # a tag's gain changes once in this many of its steps, so their likelihoods can be had at once
+GAINS_DB = np.arange(-12, 12.1, 1.5, dtype=np.float32)
 
-GAIN = np.dtype(
-    [
-        ("db", "f4"),
-        ("weight", "f4"),  # of the evidence so far
-        ("steps", "i4"),  # into this period
-        ("pull_db", "f4"),  # this period's weighted residuals
-    ]
-)
-
-_PRIOR_WEIGHT = 15.0  # of the belief that there is no gain
-_MOST_WEIGHT = 300.0
-_EAGERNESS = 2.5  # the fix absorbs much of a wrong gain, so the residual shows only a part of it
-_LARGEST_DB = 6.0
+# Most tags are like the survey's, and a small misfit is more likely the map's error than a gain.
+_LOG_PRIOR = np.where(GAINS_DB == 0, 2, -((GAINS_DB / 6) ** 2) / 2).astype(np.float32)
+_WORTH = 0.6  # of one step's evidence, since the map's error changes slowly along a walk
+_MEMORY_STEPS = 200
+_FREEDOM = 10.0  # of the Student-t
+_MOST_CELLS = 1024
 
 
-def without_gain(evidence: Evidence, gain_db: Floats) -> Evidence:
-    return replace(evidence, rssi_dbm=evidence.rssi_dbm - gain_db[evidence.sample])
+class GainFit:
+    """Scores each gain by the best fit that it allows anywhere on the map."""
+
+    def __init__(self, bayes: Bayes) -> None:
+        self._bayes = bayes
+        rise_db = bayes.radio_map.rise_db
+        self._rise_db = rise_db[:, :: -(-rise_db.shape[1] // _MOST_CELLS)].astype(np.float32)
+
+    def scores(self, evidence: Evidence) -> Floats:
+        """Return (n_samples, n_gains) log-likelihoods, up to a constant in each row."""
+        radio_map = self._bayes.radio_map
+        used, column = np.unique(evidence.anchor, return_inverse=True)
+        r, w = np.zeros((2, len(evidence), len(used)), np.float32)
+        r[evidence.sample, column] = self._bayes.level_dbm(evidence) - radio_map.floor_dbm
+        variance_db2 = radio_map.variance_db2[evidence.anchor] + radio_map.read_variance_db2 / evidence.count
+        w[evidence.sample, column] = 1 / variance_db2
+        # Σ w (r − g − μ)² = Σ w (r − g)² + Σ w μ (μ − 2 r) + 2 g Σ w μ, of which the last two vary by cell
+        rise_db = self._rise_db[used]
+        misfit, slope = w @ rise_db**2 - 2 * (w * r) @ rise_db, 2 * w @ rise_db
+        least = np.column_stack([(misfit + gain * slope).min(axis=1) for gain in GAINS_DB])
+        least += (w * r * r).sum(axis=1)[:, None] + np.outer(w.sum(axis=1), GAINS_DB**2)
+        least -= 2 * np.outer((w * r).sum(axis=1), GAINS_DB)
+        scores: Floats = -(_FREEDOM + evidence.heard[:, None]) / 2 * np.log(_FREEDOM + np.maximum(least, 0))
+        return scores - scores.max(axis=1, keepdims=True)
 
 
-def residuals_db(evidence: Evidence, expected_dbm: Floats) -> Floats:
-    """Return each sample's mean level over the expected one, where there is one."""
-    over_db = evidence.rssi_dbm - expected_dbm[evidence.sample, evidence.anchor]
-    mapped = np.isfinite(over_db)
-    rows, n = evidence.sample[mapped], len(evidence)
-    mean_db: Floats = np.bincount(rows, over_db[mapped], n) / np.maximum(np.bincount(rows, minlength=n), 1)
-    return mean_db.clip(-_LARGEST_DB, _LARGEST_DB)
+def accumulated(before: Floats, scores: Floats, weight: Floats) -> Floats:
+    """Add a step's scores to each tag's earlier ones."""
+    after: Floats = before + weight[:, None] * (_WORTH * scores - before / _MEMORY_STEPS)
+    return after
 
 
-def learn_gains(gains: Table, tag: Ints, residual_db: Floats, weight: Floats) -> None:
-    """Count steps of one period into `gains[tag]`, and change the gains whose period is then over."""
-    gains["weight"] += np.bincount(tag, weight, len(gains))
-    gains["pull_db"] += np.bincount(tag, weight * residual_db, len(gains))
-    gains["steps"] += np.bincount(tag, minlength=len(gains))
-    over = gains["steps"] == PERIOD
-    gains["db"] += over * _EAGERNESS * gains["pull_db"] / (gains["weight"] + _PRIOR_WEIGHT)
-    gains["weight"][over] = np.minimum(gains["weight"][over], _MOST_WEIGHT)
-    gains["steps"][over] = gains["pull_db"][over] = 0
+def gains_db(scores: Floats) -> Floats:
+    """Return each row's posterior mean gain."""
+    mean_db: Floats = softmax(scores + _LOG_PRIOR) @ GAINS_DB
+    return mean_db

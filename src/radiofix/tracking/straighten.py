@@ -11,7 +11,8 @@ from radiofix.core.arrays import Floats, Ints
 
 _WIDTH_S = 3.0  # tuned on the walks of ble-tetam and ble-flat, and on simulated ones at walking pace
 REACH_S = 3 * _WIDTH_S
-_LAG_S = 0.5  # a fix rests on reads that are on average this much older than it
+NARROWING = 0.9  # of the radius, as the error falls by about a tenth
+_LAG_S = 0.4  # a fix rests on reads that are on average this much older than it
 _APART_RADII = 2.0  # fixes much further apart are a jump, not a walk
 _MOST_NEIGHBOURS = 12  # on each side
 
