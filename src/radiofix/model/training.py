@@ -132,4 +132,10 @@ def train_and_try(
 def _joined(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
     """Join the folds' terms. A fold with no phase has no such term, which is a term of zeros."""
     names = [name for name in USUAL if any(name in part for part in parts)]
-    return {name: np.concatenate([part.get(name, 0 * part["level"]) for part in parts]) for name in names}
+    shapes = [part["level"].shape for part in parts]
+    return {
+        name: np.concatenate(
+            [part.pop(name, np.zeros(shape, np.float32)) for part, shape in zip(parts, shapes, strict=True)]
+        )
+        for name in names
+    }

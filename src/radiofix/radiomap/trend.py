@@ -1,4 +1,4 @@
-"""How each anchor's signal changes with distance from a source, whose position is fitted unless known."""
+"""How each anchor's signal changes with distance and bearing from a source, fitted unless known."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from radiofix.core.arrays import Floats, squared_distances
 _GRID = 16  # candidate sources along each side of the floor
 _MAX_SPOT_SOURCES = 300
 _MOUNT_M = 1.5  # the usual height of an anchor over a tag; a guess, and less in a small room
+_ALL_ROUND = 0.9  # of the floor's spots
 _KNOWN_BONUS = 20.0  # log-odds for a given position; the survey can still overrule a wrong one
 
 
@@ -45,8 +46,10 @@ def fit_trend(
     grid_m = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
     sources_m = np.vstack([known_m[known], grid_m, xy_m[:: len(xy_m) // _MAX_SPOT_SOURCES + 1]])
 
+    mount_m = min(_MOUNT_M, 0.08 * extent_m)
+
     def shape(at_m: Floats) -> Floats:
-        return law.shape(squared_distances(at_m - low, sources_m - low) + min(_MOUNT_M, 0.08 * extent_m) ** 2)
+        return law.shape(squared_distances(at_m - low, sources_m - low) + mount_m**2)
 
     f, w = shape(xy_m), weight.astype(np.float64)
     n = w.sum(axis=0) + 1e-9
@@ -61,4 +64,22 @@ def fit_trend(
     odds = np.exp(log_odds - log_odds.max(axis=0))
     b *= odds / odds.sum(axis=0)
     a = mean - (b * mean_f).sum(axis=0)
-    return lambda at_m: a + shape(at_m) @ b
+    # An antenna's pattern shows only around a true source position, and where it is heard all round.
+    aimed = known[(w[:, known] == 1).mean(axis=0) >= _ALL_ROUND] if law is LOG_DISTANCE else known[:0]
+
+    def bearings(at_m: Floats) -> Floats:
+        """(n, n_aimed, 5): a constant, and the first two harmonics of the bearing from each anchor."""
+        away = (at_m[:, None] - known_m[aimed]) @ [1, 1j]
+        u = away / np.hypot(np.abs(away), mount_m)
+        return np.stack([np.ones(u.shape), u.real, u.imag, (u * u).real, (u * u).imag], axis=-1)
+
+    z, rest = bearings(xy_m), (w * (values - a - f @ b))[:, aimed]
+    gram = np.einsum("na,nai,naj->aij", w[:, aimed], z, z) + np.diag([1e-3, 1, 1, 1, 1])
+    pattern = np.linalg.solve(gram, np.einsum("na,nai->ai", rest, z)[..., None])[..., 0]
+
+    def trend(at_m: Floats) -> Floats:
+        expected: Floats = a + shape(at_m) @ b
+        expected[:, aimed] += np.einsum("nai,ai->na", bearings(at_m), pattern)
+        return expected
+
+    return trend
