@@ -38,7 +38,7 @@ def survey_csv(places=GRID):
 
 
 @contextmanager
-def office(folder, *options, step_s=0.5, rounds=2):
+def office(folder, *options, step_s=0.5, rounds=2, settings=""):
     """Yield the server. Its `tags` say where each tag truly is, and its `link` logs in."""
     leave = threading.Event()
 
@@ -50,7 +50,7 @@ def office(folder, *options, step_s=0.5, rounds=2):
                     with suppress(httpx.TransportError):
                         client.post("/reads", json=reads(radio, tags, rounds).to_dicts())
 
-    with Server(folder, *options, settings=f"[tags]\nstep_s = {step_s}") as server:
+    with Server(folder, *options, settings=f"[tags]\nstep_s = {step_s}\n{settings}") as server:
         server.tags, server.link = {}, f"{server.url}/login?token={TOKEN}"
         sender = threading.Thread(target=send, args=[server])
         sender.start()

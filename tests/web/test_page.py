@@ -2,6 +2,7 @@
 
 import io
 import math
+import socket
 
 import pytest
 from PIL import Image
@@ -9,6 +10,7 @@ from PIL import Image
 import radiofix
 from tests.server.harness import TOKEN, encoded, until
 from tests.web.office import GRID, PLAN, office, share, survey_csv
+
 
 MARKUP = "<img src=x onerror=alert(1)> & a/b?"
 
@@ -34,7 +36,10 @@ def models(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def site(browser, models, tmp_path_factory):
-    with office(tmp_path_factory.mktemp("page") / "site") as server:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    settings = f'[server]\nurl = "http://127.0.0.1:{port}"'  # with a url, the page offers a QR code
+    with office(tmp_path_factory.mktemp("page") / "site", "--port", str(port), settings=settings) as server:
         server.call("POST", "/survey", content=survey_csv())
         server.call("PUT", "/model/file", content=(models / "whole.rfx").read_bytes())
         server.call("PUT", "/floors/0/plan", content=PLAN)
@@ -69,8 +74,14 @@ def test_logging_in_with_a_token_and_out_again(site, visit):
     assert user.page.context.cookies() == []
 
 
-def test_a_viewer_is_offered_no_change(site, visit):
-    link = site.call("POST", "/login-links", {"role": "view"})["url"]
+def test_a_phone_with_a_view_only_code_is_offered_no_change(site, visit):
+    desk = visit(f"{site.link}#setup")
+    desk.press("Phone")
+    desk.press("Code to view only")
+    assert desk.page.get_by_alt_text("QR code").evaluate(
+        "image => image.decode().then(() => image.naturalWidth)"
+    )
+    link = desk.page.get_by_label("Login link", exact=True).input_value()
     user = visit(f"{link}#setup", screen="phone")
     user.sees("View only")
     sections = user.page.get_by_role("navigation").get_by_role("link").all_inner_texts()

@@ -39,6 +39,9 @@ def set_up(user, site):
     user.sees("Tap where node1 is")
     user.tap(*share(3, 3))
     user.sees("Tap where node2 is")
+    if user.screen == "desk":
+        user.button("node6").drag_to(user.page.locator("#map"))
+        user.sees("Placed node6")
     user.drag("Anchor node1, ok", *share(1, 1))
     until(lambda: math.dist((1, 1), [site.get("/anchors")[0][axis] for axis in "xy"]) < TAP_M)
     user.press("Continue")

@@ -22,6 +22,7 @@ export function takeFix(fix) {
   const goesOn = last && last.x !== null && fix.x !== null && sameLevel(last, fix);
   fix.trail = goesOn ? [...last.trail.slice(1 - TRAIL_FIXES), { x: last.x, y: last.y }] : [];
   fix.arrived = performance.now();
+  fix.side = last?.side; // of its name on the map
   state.tags.set(fix.tag, fix);
 }
 

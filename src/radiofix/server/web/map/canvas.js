@@ -35,6 +35,7 @@ export function canvasLayer(name, zIndex, paint) {
       height,
       scale,
       ratio,
+      isSmall: width < 500,
       x: (x) => x * scale - corner.x,
       y: (y) => -y * scale - corner.y,
     };

@@ -1,14 +1,14 @@
-// The tags on the map. A crowd drops radii, trails and most names, so that panning stays smooth.
+// The tags on the map. In a crowd, radii, trails and names would hide the dots, so they wait for a closer zoom.
 
 import { now, state } from "../core/state.js";
 import { conditionOf, nameOf } from "../core/tags.js";
 import { colours } from "../core/theme.js";
 import { circle, ink, setFont, shortened, trace } from "./canvas.js";
 
-const CROWD = 60;
-const NAMES_IN_A_CROWD = 24;
+const CROWD = 80;
+const MOST_RADII = 25;
 const MARGIN_PX = 40;
-const SPRITE_PX = 24;
+
 const CELL_PX = 8;
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
 const sprites = new Map();
@@ -31,14 +31,26 @@ function drawDot(context, condition, radius) {
 function sprite(condition, radius, ratio) {
   const key = `${condition} ${radius} ${ratio} ${colours.theme}`;
   if (!sprites.has(key)) {
-    const side = Math.ceil(SPRITE_PX * ratio);
+    const side = 2 * Math.ceil((radius + 2) * ratio);
     const canvas = Object.assign(document.createElement("canvas"), { width: side, height: side });
     const context = canvas.getContext("2d");
     context.setTransform(ratio, 0, 0, ratio, side / 2, side / 2);
     drawDot(context, condition, radius);
-    sprites.set(key, canvas);
+    sprites.set(key, [canvas, side / 2]);
   }
   return sprites.get(key);
+}
+
+/** Copy sprites pixel for pixel, which is several times faster than drawing or scaling them. */
+function stamp(context, { ratio }, dots, radius) {
+  const images = {};
+  context.save();
+  context.resetTransform();
+  for (const { x, y, condition } of dots) {
+    const [image, half] = (images[condition] ??= sprite(condition, radius, ratio));
+    context.drawImage(image, Math.round(x * ratio) - half, Math.round(y * ratio) - half);
+  }
+  context.restore();
 }
 
 /** Each tag glides from its last fix to its newest, over one step. */
@@ -95,12 +107,13 @@ function paintName(context, view, { fix, x, y, condition }, cells, isSelected) {
     [x - width / 2, y - 30],
     [x - width / 2, y + 12],
   ];
-  const spot = spots.find(
-    ([left, top]) =>
-      left > 0 &&
-      left + width < view.width &&
-      claim(cells, [left + 4, top + 3, width - 8, 12], { force: isSelected }),
-  );
+  const isFree = ([left, top]) =>
+    left > 0 &&
+    left + width < view.width &&
+    claim(cells, [left + 4, top + 3, width - 8, 12], { force: isSelected });
+  // A name stays on its side for as long as it can, or it would flit about.
+  fix.side = [fix.side ?? 0, ...spots.keys()].find((side) => isFree(spots[side]));
+  const spot = spots[fix.side];
   if (!spot) return;
   context.beginPath();
   context.roundRect(...spot, width, 18, 5);
@@ -118,29 +131,22 @@ export function paintDots(context, view, fixes, { names, radii, trails, taken, s
   const isCrowd = dots.length > CROWD;
   const selected = dots.find(({ fix }) => fix.tag === tag);
   const others = dots.filter((dot) => dot !== selected);
-  if (radii && !isCrowd && !selected) for (const dot of others) paintRadius(context, view, dot, false);
+  if (radii && !selected && dots.length <= MOST_RADII)
+    for (const dot of dots) paintRadius(context, view, dot, false);
   if (trails && !isCrowd) for (const dot of others) paintTrail(context, view, dot);
-  const stamp = (image, { x, y }) =>
-    context.drawImage(image, x - SPRITE_PX / 2, y - SPRITE_PX / 2, SPRITE_PX, SPRITE_PX);
-  const images = {};
-  for (const dot of others) {
-    stamp(
-      (images[dot.condition] ??= sprite(dot.condition, isCrowd ? 3.5 : view.width < 500 ? 5 : 6, view.ratio)),
-      dot,
-    );
-  }
+  stamp(context, view, others, isCrowd ? 3.5 : view.isSmall ? 5 : 6);
   const cells = new Set();
   for (const box of taken) claim(cells, box, { force: true });
-  if (!isCrowd) for (const { x, y } of dots) claim(cells, [x - 3, y - 3, 6, 6], { force: true });
-  setFont(context, 500, view.width < 500 ? 10.5 : 11.5);
+  setFont(context, 500, view.isSmall ? 10.5 : 11.5);
   if (selected) {
     paintRadius(context, view, selected, true);
     paintTrail(context, view, selected);
-    stamp(sprite(selected.condition, 8, view.ratio), selected);
+    stamp(context, view, [selected], 8);
     paintName(context, view, selected, cells, true);
   }
-  if (names)
-    for (const dot of others.slice(0, isCrowd ? NAMES_IN_A_CROWD : CROWD))
-      paintName(context, view, dot, cells, false);
+  if (names && !isCrowd) {
+    for (const { x, y } of dots) claim(cells, [x - 3, y - 3, 6, 6], { force: true });
+    for (const dot of others) paintName(context, view, dot, cells, false);
+  }
   return dots.some((dot) => dot.isMoving);
 }

@@ -16,7 +16,7 @@ const MARGINS = {
   desk: { paddingTopLeft: [24, 60], paddingBottomRight: [24, 40] },
   phone: { paddingTopLeft: [8, 32], paddingBottomRight: [8, 52] },
 };
-const phone = matchMedia("(width <= 700px)");
+const phone = matchMedia("(width <= 600px)");
 
 let corners = BLANK;
 let subject;

@@ -17,7 +17,7 @@ export function roundLength(pixels, scale) {
 }
 
 export function paintGrid(context, view) {
-  const step = roundLength(36, view.scale);
+  const step = roundLength(28, view.scale);
   const label = (index) => String(Number((index * step).toFixed(3)));
   const line = (index, ...ends) => {
     context.beginPath();
@@ -48,7 +48,7 @@ export function paintLayer(context, view, { image, origin: [x, y], pitch, column
 /** Return the boxes that the names took, for the tags' names to keep clear of. */
 export function paintZones(context, view, { except, strong, filled }) {
   const taken = [];
-  setFont(context, 600, view.width < 500 ? 9.5 : 11.5);
+  setFont(context, 600, view.isSmall ? 9.5 : 11.5);
   state.zones.forEach((zone, index) => {
     if (!sameLevel(zone, state.level) || zone.name === except) return;
     const corners = cornersOf(zone);

@@ -1,10 +1,16 @@
 // Showing what a view wants on the map. Every part of a scene is optional:
-//   fixes     the tags to draw              handles   see handles.js
-//   lines     see paintLine in ground.js    places    true to draw the surveyed places
-//   zones     { strong, except }            anchors   false if the view draws them itself
-//   tap       takes a tapped point          hint      a line on top of the map; with it, a tap places something
-//   dots      overrides `showing` for the tags
-//   cover     shown in place of the map     setsScale true to show a plan that has no scale yet
+//   fixes       the tags to draw
+//   dots        overrides `showing`, and `selected`, for those tags
+//   handles     see handles.js
+//   lines       see paintLine in ground.js
+//   zones       { strong, except }
+//   places      true to draw the surveyed places
+//   anchors     false if the view draws them itself
+//   tap         takes a tapped point
+//   hint        a line on top of the map, which says what a tap will place
+//   takesDrops  true if dropping a row of the panel on the map counts as a tap
+//   setsScale   true to show a plan that has no scale yet
+//   cover       shown in place of the map
 
 import { attempt } from "../core/actions.js";
 import { h, render } from "../core/dom.js";
@@ -124,6 +130,12 @@ document.getElementById("stage").addEventListener("keydown", (event) => {
   document.querySelector("[aria-expanded]").focus();
   menuIsOpen = false;
   redraw();
+});
+
+L.DomEvent.on(map.getContainer(), "dragover drop", (event) => {
+  if (!scene.takesDrops || event.dataTransfer.types.includes("Files")) return;
+  event.preventDefault();
+  if (event.type === "drop") tap(map.mouseEventToLatLng(event));
 });
 
 map.on({

@@ -99,8 +99,9 @@ const toast = ({ text, kind, undoable }) =>
 export function drawShell(views, view, panel) {
   const key = `${view.id} ${panel.key ?? panel.title}`;
   const hadFocus = part("panel").contains(document.activeElement);
-  if (key !== shownPanel) sheet = panel.prefersTall ? "tall" : "half";
-  shownPanel = key;
+  const preferred = panel.prefersTall ? "tall" : "half";
+  if (shownPanel !== key + preferred) sheet = preferred;
+  shownPanel = key + preferred;
   document.title = `${view.label} · ${state.status.name || "radiofix"}`;
   Object.assign(part("app").dataset, { view: view.id, sheet: panel.sheet ?? sheet, online: state.online });
   const warning = state.online

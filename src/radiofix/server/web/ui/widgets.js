@@ -3,9 +3,11 @@
 import { attempt } from "../core/actions.js";
 import { h } from "../core/dom.js";
 import { dbm } from "../core/format.js";
+import { state } from "../core/state.js";
 import { CONDITIONS, nameOf } from "../core/tags.js";
 import { icon } from "./icons.js";
 
+const LONG_ID = 16;
 const WEAKEST_DBM = -100;
 const STRONGEST_DBM = -35;
 
@@ -45,10 +47,14 @@ export const select = (label, options, value, choose) =>
     options.map(([key, text]) => h("option", { key, value: key }, text)),
   );
 
+/** Long ids such as EPCs differ at the end, which a narrow list would cut off. */
+const tagOption = (tag) =>
+  nameOf(tag) === tag && tag.length > LONG_ID ? `${tag.slice(-6)} (${tag})` : nameOf(tag);
+
 export const tagSelect = (label, tags, value, choose) =>
   field(
     label,
-    select(label, [["", "Choose a tag"], ...tags.map((tag) => [tag, nameOf(tag)])], value ?? "", choose),
+    select(label, [["", "Choose a tag"], ...tags.map((tag) => [tag, tagOption(tag)])], value ?? "", choose),
   );
 
 export const textInput = (value, change, props) =>
@@ -103,12 +109,12 @@ export const facts = (pairs) =>
 export const list = (label, rows) => h("ul.list", { key: label, "aria-label": label }, rows);
 
 /** A line of a list. `end` is text within it, and `tools` are buttons beside it. */
-export function row({ key, start, title, detail, end, tools, onclick, current }) {
+export function row({ key, start, title, detail, end, tools, onclick, current, ondragstart }) {
   const text = h("span.text", h("span.title", title), detail && h("span.detail", detail));
   const content = [start, text, end && h("span.end", end)];
   return h(
     "li",
-    { key },
+    { key, ondragstart, draggable: ondragstart && "true" },
     h(onclick ? "button.row" : "div.row", { onclick, "aria-current": current }, content),
     tools,
   );
@@ -130,6 +136,7 @@ export const bars = (label, items) =>
     ),
   );
 
+/** An anchor that the model does not know is grey. */
 export const signalBars = (links) =>
   bars(
     "Anchors that hear it",
@@ -137,6 +144,6 @@ export const signalBars = (links) =>
       name: anchor,
       share: (rssi - WEAKEST_DBM) / (STRONGEST_DBM - WEAKEST_DBM),
       text: dbm(rssi),
-      colour: known ? null : "var(--lost)",
+      colour: known === false && state.model.current ? "var(--lost)" : null,
     })),
   );

@@ -39,7 +39,7 @@ function drawReaders() {
       heard().map((anchor) => anchorRow(anchor)),
     ),
   ];
-  return { panel: { body } };
+  return { panel: { body, prefersTall: true } };
 }
 
 export const readersStep = {
@@ -73,6 +73,10 @@ function drawAnchors() {
       detail: anchor.x === null ? "Not placed" : joined(coordinates(anchor), floorIfSeveral(anchor)),
       end: null,
       current: anchor === next,
+      ondragstart(event) {
+        chosen = anchor.anchor;
+        event.dataTransfer.setData("application/x-anchor", chosen);
+      },
       onclick() {
         chosen = anchor.anchor;
         showFloorOf(anchor);
@@ -84,13 +88,18 @@ function drawAnchors() {
   const handle = (anchor) =>
     anchorHandle(anchor, { text: anchor.anchor, move: (point) => place(anchor, point) });
   const body = [
-    help("Tap where each anchor hangs, and drag it to adjust. Positions work without this."),
+    help("Tap where each anchor hangs, or drag it there. Positions work without this."),
     state.anchors.length
       ? list("Anchors", state.anchors.map(placeRow))
       : note("Anchors appear here as they are heard."),
   ];
   const scene = { anchors: false, handles: state.anchors.filter(isHere).map(handle) };
-  if (next) Object.assign(scene, { hint: `Tap where ${next.anchor} is`, tap: (point) => place(next, point) });
+  if (next)
+    Object.assign(scene, {
+      hint: `Tap where ${next.anchor} is`,
+      tap: (point) => place(next, point),
+      takesDrops: true,
+    });
   return { panel: { body }, scene };
 }
 

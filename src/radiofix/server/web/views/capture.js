@@ -55,6 +55,11 @@ export function leaveCapture() {
   room = { zone: "" };
 }
 
+function chooseWay(way) {
+  leaveCapture();
+  choose({ way });
+}
+
 export const pollCapture = () => pollSignal(chosen.tag);
 
 const suggestions = fetched((level) => api.get("/survey/next", { ...level, count: SUGGESTIONS }));
@@ -95,8 +100,8 @@ function drawHand() {
   const place = (point) => (pin = { ...(pin?.replaces && pin), ...point, ...state.level });
   const hasPin = pin && isHere(pin);
   const advice = next
-    ? "Walk to the dashed ring, which marks the widest gap, or tap any other place."
-    : "Start with the corners of the area. The page then suggests where to go next.";
+    ? "The dashed ring marks the widest gap. Aim for a place every two or three metres, and then train."
+    : "Start with the four corners of the area. The page then suggests where to go next.";
   const handles = hasPin ? [pinHandle(pin, place)] : [];
   if (next)
     handles.push({
@@ -121,7 +126,11 @@ function drawHand() {
         ];
   return {
     panel: { body: [text, help(advice), bars], actions },
-    scene: { hint: "Tap where you stand", tap: place, handles },
+    scene: {
+      hint: next ? "Walk to the ring, or tap where you stand" : "Tap where you stand",
+      tap: place,
+      handles,
+    },
   };
 }
 
@@ -147,6 +156,7 @@ function drawRoom() {
   return {
     panel: {
       body,
+      prefersTall: true,
       actions: primary("Start walking", () => start({ ...state.level, ...room, zone }), {
         disabled: !isHeard || !zone,
       }),
@@ -171,10 +181,7 @@ export function drawCapture() {
   const { panel, scene } = drawWay();
   const choosers = h(
     "div.pair",
-    field(
-      "Method",
-      select("Method", WAYS, chosen.way, (way) => choose({ way })),
-    ),
+    field("Method", select("Method", WAYS, chosen.way, chooseWay)),
     chosen.way === "references"
       ? panel.chooser
       : tagSelect("Tag in your hand", [...new Set([...tags, chosen.tag || []].flat())], chosen.tag, (tag) =>

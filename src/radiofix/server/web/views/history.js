@@ -111,7 +111,7 @@ function player(day, time, fix) {
       "--strip": strip(day),
       min: Math.floor(day.start),
       max: Math.ceil(day.end),
-      value: String(Math.round(time)),
+      value: String(Math.ceil(time)),
       oninput: (event) => (replay.time = Number(event.target.value)),
     }),
     replay.timer ? iconButton("pause", "Pause", pause) : iconButton("play", "Play", () => play(day)),

@@ -6,9 +6,10 @@ import { ago, count, joined, matches, metres } from "../core/format.js";
 import { canEdit, go, state } from "../core/state.js";
 import { CONDITIONS, conditionOf, inNameOrder, nameOf } from "../core/tags.js";
 import { nearest } from "../map/leaflet.js";
-import { dot, empty, help, list, primary, row, searchBox } from "../ui/widgets.js";
+import { button, dot, empty, help, list, primary, row, searchBox } from "../ui/widgets.js";
 import { scaleNote } from "./plan.js";
 import { roomBoard } from "./rooms.js";
+import { openSurvey } from "./survey.js";
 import { drawTag, leaveTag, pollTag, selectTag } from "./tag.js";
 
 const ROWS = 60;
@@ -69,6 +70,13 @@ function tagList(fixes, found) {
   ];
 }
 
+function nextStep() {
+  if (!state.model.current) return primary("Set up the site", () => go("setup"));
+  return (
+    state.model.survey_changed && button("The survey has changed: train again", () => openSurvey("train"))
+  );
+}
+
 function draw() {
   const fixes = [...state.tags.values()];
   const found = fixes.filter(
@@ -85,7 +93,7 @@ function draw() {
     noModel ? help("Tags get positions once the site is surveyed and a model is trained.") : scaleNote(),
     tagList(fixes, found),
   ];
-  const actions = noModel && canEdit() && primary("Set up the site", () => go("setup"));
+  const actions = canEdit() && nextStep();
   return { panel: { title: "Live", body, actions, plainTitle: true }, scene };
 }
 

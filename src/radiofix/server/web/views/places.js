@@ -27,9 +27,11 @@ const ROWS = 100;
 const REACH_PX = 22;
 
 let chosen = null;
+let importNotes = [];
 
 export function leavePlaces() {
   chosen = null;
+  importNotes = [];
 }
 
 const discard = ({ id }) => api.delete(`/survey/captures/${id}`);
@@ -54,7 +56,8 @@ async function importSurvey(file) {
   if (!answer) return;
   const replace = answer.choice === "replace";
   notify(`Reading ${file.name}…`);
-  const { captures } = await api.post("/survey", file, { filename: file.name, replace });
+  const { captures, notes } = await api.post("/survey", file, { filename: file.name, replace });
+  importNotes = notes;
   await reload("captures");
   const added = state.captures.slice(-captures);
   edited(`Imported ${count(captures, "place")}.`, async () => {
@@ -96,7 +99,7 @@ const placePanel = (capture, redo) => ({
     ]),
     !capture.enough && note("It was saved before it had enough reads.", "warn"),
     capture.radio_changed && note("A reader's settings have changed since. Redo this place.", "warn"),
-    signalBars(capture.anchors.map((link) => ({ ...link, known: true }))),
+    signalBars(capture.anchors),
   ],
   actions: [
     button("Delete", () => remove(capture), { kind: "danger" }),
@@ -109,8 +112,10 @@ function listPanel() {
     .filter((capture) => capture.x === null || sameLevel(capture, state.level))
     .reverse();
   return {
+    prefersTall: here.length > 0 && here.every(({ x }) => x === null),
     body: here.length
       ? [
+          importNotes.map((text) => note(text)),
           help("Tap a place to redo or delete it."),
           list("Places", here.slice(0, ROWS).map(placeRow)),
           here.length > ROWS && help(`The plan shows all ${here.length}.`),

@@ -152,7 +152,7 @@ const floorRow = (floor) =>
 function draw() {
   const floor = currentFloor();
   const intro = help(
-    "A PNG, JPEG or SVG image of the floor, of up to 20 MB. A photo of the fire escape plan will do.",
+    "A PNG, JPEG or SVG image of the floor, of up to 20\u00a0MB. A photo of the fire escape plan will do.",
   );
   const grid = button("Use a blank grid", () => useGrid(floor));
   if (!state.floors.length) {

@@ -28,7 +28,7 @@ const perTag = (captures) =>
     captures.map(({ tag, reads, anchors, progress: share, state }) => ({
       name: nameOf(tag),
       share,
-      text: reads ? joined(count(reads, "read"), count(anchors.length, "anchor")) : "not heard",
+      text: reads ? joined(count(reads, "read"), count(anchors.length, "anchor")) : "no reads yet",
       colour: state === "saved" ? GOOD : null,
     })),
   );
@@ -56,6 +56,7 @@ export function drawRecording(scene) {
           : isWalk
             ? `Walk about in ${first.zone}`
             : "Hold still",
+      prefersTall: isWalk,
       tools: h("span.tally", reads ? joined(count(reads, "read"), duration(seconds)) : "Waiting for reads"),
       body: [progress("Capture", share), captures.length > 1 ? perTag(captures) : perAnchor(first)],
       actions: [button("Cancel", cancelCaptures), button("Save now", finishCaptures, { disabled: !reads })],

@@ -2,11 +2,11 @@
 
 import { edited } from "../core/actions.js";
 import { startCaptures } from "../core/capturing.js";
-import { floorIfSeveral, isHere } from "../core/floors.js";
+import { floorIfSeveral, isHere, levelKey } from "../core/floors.js";
 import { coordinates, count, joined } from "../core/format.js";
 import { kept, state } from "../core/state.js";
 import { heardTags, nameOf } from "../core/tags.js";
-import { button, dot, help, iconButton, list, primary, row, tagSelect } from "../ui/widgets.js";
+import { button, dot, help, iconButton, list, note, primary, row, tagSelect } from "../ui/widgets.js";
 
 const CAPTIONS = 30;
 
@@ -29,6 +29,13 @@ const without = (tag) => layout.filter((place) => place.tag !== tag);
 const put = (tag, point) =>
   change([...without(tag), { tag, ...point, ...state.level }], `Placed ${nameOf(tag)}.`);
 
+const placeKey = (place) => joined(place.tag, place.x, place.y, levelKey(place));
+
+function captureAll() {
+  chosen = "";
+  return startCaptures(layout);
+}
+
 export function drawReferences() {
   const heard = heardTags();
   const placed = new Set(layout.map(({ tag }) => tag));
@@ -48,6 +55,8 @@ export function drawReferences() {
         change(without(place.tag), `Removed ${nameOf(place.tag)}.`),
       ),
     });
+  const captured = new Set(state.captures.map(placeKey));
+  const isCaptured = layout.length > 0 && layout.every((place) => captured.has(placeKey(place)));
   const handle = (place) => ({
     ...place,
     key: `reference ${place.tag}`,
@@ -60,6 +69,8 @@ export function drawReferences() {
     panel: {
       chooser: tagSelect("Tag to place", waiting, chosen, (tag) => (chosen = tag)),
       body: [
+        isCaptured &&
+          note("All of these are in the survey. Train next, or move them and capture more.", "good"),
         help(
           "Lay tags out over the floor. Choose the first and tap where it lies; the next one then comes up by itself.",
         ),
@@ -67,9 +78,9 @@ export function drawReferences() {
       ],
       actions: [
         layout.length > 0 && button("Clear", () => change([], "Cleared the reference tags.")),
-        primary(`Capture ${count(layout.length, "tag")}`, () => startCaptures(layout), {
-          disabled: !layout.length,
-        }),
+        isCaptured
+          ? button("Capture again", captureAll)
+          : primary(`Capture ${count(layout.length, "tag")}`, captureAll, { disabled: !layout.length }),
       ],
     },
     scene: {

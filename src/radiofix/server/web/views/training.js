@@ -31,8 +31,8 @@ const MEASURES = [
   ["Anchors", ({ anchors }) => anchors, String],
 ];
 
-async function train() {
-  await api.post("/training", {});
+async function train(options = {}) {
+  await api.post("/training", options);
   await reload("training");
 }
 
@@ -76,18 +76,26 @@ function comparison(current, previous) {
     current.error?.mean > CLEARLY_WORSE * (previous?.error?.mean ?? Infinity) &&
       note("The live model's error is larger than the previous one's.", "warn"),
     help("Each figure comes from places that were left out of training."),
-    previous && buttons(button("Go back to the previous model", goBack, { symbol: "undo" })),
   ];
 }
 
 function actions() {
-  const { current, survey_changed: isOutdated } = state.model;
+  const { current, previous, survey_changed: isOutdated } = state.model;
   if (state.training.state === "running") return button("Cancel training", () => api.delete("/training"));
-  const props = { disabled: !state.captures.length };
-  return current && !isOutdated
-    ? [button("Train again", train, props), primary("See the tags", () => go("live"))]
-    : primary("Train", train, props);
+  return [
+    previous && button("Go back", goBack, { symbol: "undo", title: "Make the previous model live again" }),
+    current && !isOutdated
+      ? primary("See the tags", () => go("live"))
+      : primary("Train", () => train(), { disabled: !state.captures.length }),
+  ];
 }
+
+/** A model that came as a file has a survey of its own, which training adds to unless told otherwise. */
+const moreTraining = (current) =>
+  buttons(
+    !state.model.survey_changed && button("Train again", () => train()),
+    current.base && button("Train without the loaded file's survey", () => train({ fresh: true })),
+  );
 
 export function drawTraining() {
   const { current, previous, survey_changed: isOutdated } = state.model;
@@ -105,9 +113,10 @@ export function drawTraining() {
     error && note(error, "bad"),
     !isRunning && current && isOutdated && note("The survey has changed since the live model was trained."),
     current ? comparison(current, previous) : !isRunning && empty("survey", "No model yet", ready),
+    !isRunning && current && state.captures.length > 0 && moreTraining(current),
     notes.length > 0 && [heading("Notes from training"), notes.map((text) => help(text))],
     heading("Model file"),
     buttons(fileButton("Load", ".rfx", load), current && download("Download", url("/model/file"))),
   ];
-  return { panel: { body, actions: actions() } };
+  return { panel: { body, actions: actions(), prefersTall: true } };
 }
