@@ -78,6 +78,11 @@ def compare(n_samples: int, n_anchors: int, n_hidden: int, side_m: float, rate: 
         if heard > 0.5:  # otherwise the product is a sparse one
             print(f"  {work[name] / seconds['radiofix'] / rate:.0%} of the matrix-multiply rate")
     print("  mean error: " + ", ".join(f"{name} {error:.2f} m" for name, error in errors_m.items()))
+    small = ELMLocator(n_hidden // 4, alpha=ALPHA)
+    seconds = race({"fit": partial(small.fit, survey, xy_m), "predict": partial(small.predict, queries)}, 3)
+    times = ", ".join(f"{name} {taken:.3g} s" for name, taken in seconds.items())
+    error_m = mean_error_m(small.predict(queries), true_m)
+    print(f"  radiofix with a quarter of the nodes: {error_m:.2f} m, {times}")
 
 
 def one_fix(n_anchors: int, n_hidden: int) -> None:

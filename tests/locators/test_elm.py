@@ -1,3 +1,4 @@
+import sys
 import tracemalloc
 
 import numpy as np
@@ -107,10 +108,11 @@ def test_samples_added_later_count_as_if_they_had_been_there(alpha):
 
 
 def test_sparse_and_dense_products_agree():
-    survey, xy_m = hall(1500, 400, side_m=1000)
+    survey, xy_m = hall(1000, 400, side_m=1000)
     elm = fit_elm(survey, xy_m, ELMSettings(600, alpha=1.0))
-    few_at_a_time = np.vstack([elm.predict(survey[first : first + 50]) for first in range(0, 1500, 50)])
-    np.testing.assert_allclose(elm.predict(Evidence.from_dense(survey)), few_at_a_time, atol=0.01)
+    many = Evidence.from_dense(np.tile(survey, (10, 1)))
+    np.testing.assert_allclose(elm.predict(many)[-1000:], elm.predict(Evidence.from_dense(survey)), atol=1e-6)
+    assert "radiofix.locators.sparse_product" in sys.modules
 
 
 @pytest.mark.parametrize("alpha", [0, 0.01])

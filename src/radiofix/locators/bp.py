@@ -10,9 +10,9 @@ from radiofix.locators.holdout import place_numbers
 from radiofix.locators.levels import (
     Levels,
     above,
+    as_evidence,
     centre_and_spread,
-    is_sparse,
-    sparse_above,
+    heard_share,
     spread_rows,
     take,
     unheard_level,
@@ -25,6 +25,8 @@ from radiofix.radiomap.network import Inputs, Network
 _SEARCH_SAMPLES = 500
 # Errors past this share of half the site's width cost their length, which is what a fix is judged by.
 _KNEE = 0.1
+# scipy's sparse product takes about twelve times as long for each entry as BLAS does.
+_SPARSE_SHARE = 0.08
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,17 @@ def fit_bp(evidence: Levels, targets: Floats, settings: BPSettings, *, groups: I
 def _scaled_inputs(levels: Levels, unheard_dbm: float) -> tuple[Inputs, Floats, float]:
     """Return (dB above the unheard level − origin) / unit, then that origin and unit."""
     origin_db, unit_db = centre_and_spread(levels, unheard_dbm)
-    if is_sparse(levels):  # their mean is near 0 already, and taking it off would fill them in
-        return sparse_above(levels, unheard_dbm, np.float32) / np.float32(unit_db), 0 * origin_db, unit_db
+    if heard_share(levels) < _SPARSE_SHARE:
+        from scipy.sparse import csr_array
+
+        # Their mean is near 0 already, and taking it off would fill them in.
+        heard = as_evidence(levels)
+        values = above(heard.rssi_dbm, unheard_dbm, np.float32) / np.float32(unit_db)
+        return (
+            csr_array((values, heard.anchor, heard.start), (len(heard), len(origin_db))),
+            0 * origin_db,
+            unit_db,
+        )
     inputs = np.empty((len(levels), len(origin_db)), np.float32)
     for rows in blocks(*inputs.shape):
         inputs[rows] = (above(take(levels, rows), unheard_dbm) - origin_db) / unit_db

@@ -131,8 +131,9 @@ class ELMTrainer:
         self.elm = ELM(self._hidden, weights.astype(self._hidden.weights.dtype), offset, self._alpha)
 
     def _add_to(self, sums: Moments | Triangle, levels: Levels, targets: Floats) -> None:
+        respond = self._hidden.responder(levels)
         for rows in blocks(len(levels), max(self._hidden.weights.shape), _SUMMED_AT_ONCE):
-            response = self._hidden.respond(take(levels, rows))
+            response = respond(rows)
             response -= self._usual_response
             sums.add(response, targets[rows] - self._usual_target)
 

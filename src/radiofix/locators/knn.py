@@ -1,6 +1,7 @@
 """Nearest neighbours in signal space."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ import numpy as np
 from radiofix.core.arrays import Floats, Ints, blocks
 from radiofix.core.evidence import Evidence
 from radiofix.locators.knn_index import Leaves, build_leaves
-from radiofix.locators.levels import Levels, as_evidence, take
+from radiofix.locators.levels import Levels, as_evidence, n_anchors, take
 from radiofix.locators.parallel import share_rows
 from radiofix.locators.settings import check_choice, check_count, check_number, check_unheard
 
@@ -55,13 +56,15 @@ class KNN:
     def predict(self, evidence: Levels) -> Floats:
         """Return (n_samples, n_targets): the weighted mean of the neighbours' targets."""
         predicted = np.empty((len(evidence), self.targets.shape[1]))
-        for rows in blocks(len(evidence), self.n_neighbors * self.targets.shape[1]):
-            distance, found = self.neighbours(take(evidence, rows))
+
+        def average(rows: slice, distance: Floats, found: Ints) -> None:
             weight = np.ones_like(distance)
             if self.weights == "distance":  # 1 / d, scaled so that exact matches share all the weight
                 np.divide(distance[:, :1], distance, out=weight, where=distance > 0)
-            weight /= weight.sum(axis=1, keepdims=True)
-            predicted[rows] = np.einsum("nk,nkt->nt", weight, self.targets[found])
+            total = np.einsum("nk,nkt->nt", weight, self.targets.take(found, axis=0))
+            predicted[rows] = total / np.einsum("nk->n", weight)[:, None]
+
+        self._search(evidence, average)
         return predicted
 
     def neighbours(self, evidence: Levels) -> tuple[Floats, Ints]:
@@ -69,30 +72,36 @@ class KNN:
 
         Of equally near samples, the earliest in the survey comes first.
         """
+        shape = (len(evidence), self.n_neighbors)
+        distances, samples = np.empty(shape), np.empty(shape, np.int64)
+
+        def keep(rows: slice, distance: Floats, found: Ints) -> None:
+            distances[rows], samples[rows] = distance, found
+
+        self._search(evidence, keep)
+        return distances, samples
+
+    def _search(self, levels: Levels, use: Callable[[slice, Floats, Ints], None]) -> None:
+        """Hand `use` each block of rows with its distances and neighbours, from several threads."""
         from radiofix.locators.knn_search import search_for, unpack
 
-        queries = as_evidence(evidence)
-        if len(queries.anchors) != len(self.survey.anchors):
+        if n_anchors(levels) != len(self.survey.anchors):
             raise ValueError(
-                f"got {len(queries.anchors)} anchors, where the survey has {len(self.survey.anchors)}"
+                f"got {n_anchors(levels)} anchors, where the survey has {len(self.survey.anchors)}"
             )
-        above_db = self._above(queries)
         p = 1.0 if self.metric == "sorensen" else self.p
-        search, leaves, mass = search_for(p), self._leaves, self._mass(queries, above_db)
-        keys = np.empty((len(queries), self.n_neighbors), np.uint64)
+        search, leaves = search_for(p), self._leaves
+        row_size = self.n_neighbors * self.targets.shape[1] + min(n_anchors(levels), 100)
 
-        def fill(rows: slice) -> None:
-            search(
-                leaves,
-                queries.start[rows.start : rows.stop + 1],
-                queries.anchor,
-                above_db,
-                mass[rows],
-                keys[rows],
-            )
+        def work(share: slice) -> None:
+            for block in blocks(share.stop - share.start, row_size, 1 << 16):
+                rows = slice(share.start + block.start, share.start + block.stop)
+                queries = as_evidence(take(levels, rows))
+                above_db, keys = self._above(queries), np.empty((len(queries), self.n_neighbors), np.uint64)
+                search(leaves, queries.start, queries.anchor, above_db, self._mass(queries, above_db), keys)
+                use(rows, *unpack(keys, p))
 
-        share_rows(fill, len(queries), _QUERY_COST + 20 * len(self.survey))
-        return unpack(keys, p)
+        share_rows(work, len(levels), _QUERY_COST + 20 * len(self.survey))
 
     @cached_property
     def _leaves(self) -> Leaves:

@@ -13,8 +13,6 @@ Levels = Evidence | Floats
 _UNHEARD_MARGIN = 0.1
 # A mean and a spread are known well enough from this many levels.
 _ENOUGH_LEVELS = 1 << 18
-# A sparse product takes about twelve times as long for each entry as BLAS does.
-_SPARSE_SHARE = 0.08
 
 
 def n_anchors(levels: Levels) -> int:
@@ -30,30 +28,22 @@ def take(levels: Levels, rows: slice | Ints) -> Levels:
 def as_evidence(levels: Levels) -> Evidence:
     if isinstance(levels, Evidence):
         return levels
-    return Evidence.concat([Evidence.from_dense(levels[rows]) for rows in blocks(*levels.shape)])
+    parts = [Evidence.from_dense(levels[rows]) for rows in blocks(*levels.shape)]
+    return parts[0] if len(parts) == 1 else Evidence.concat(parts)
 
 
 def above(levels: Levels, unheard_dbm: float, dtype: Any = np.float64) -> Floats:
     """Return (n_samples, n_anchors) in dB above the unheard level; 0 where unheard or weaker still."""
     table = levels.dense() if isinstance(levels, Evidence) else levels
-    above_db: Floats = np.subtract(table, unheard_dbm, dtype=dtype)
+    above_db: Floats = np.subtract(table, unheard_dbm, dtype=dtype, order="C")
     return np.fmax(above_db, 0, out=above_db)
 
 
-def sparse_above(levels: Levels, unheard_dbm: float, dtype: Any) -> Any:
-    """Return `above` as a scipy array in compressed rows."""
-    from scipy.sparse import csr_array
-
-    evidence = as_evidence(levels)
-    above_db = above(evidence.rssi_dbm, unheard_dbm, dtype)
-    return csr_array((above_db, evidence.anchor, evidence.start), (len(evidence), len(evidence.anchors)))
-
-
-def is_sparse(levels: Levels) -> bool:
-    """Tell whether so few anchors hear each sample that a sparse product beats a dense one."""
+def heard_share(levels: Levels) -> float:
+    """Return about what share of the anchors hear a sample."""
     if isinstance(levels, Evidence):
-        return len(levels.anchor) < _SPARSE_SHARE * len(levels) * len(levels.anchors)
-    return bool(np.isnan(levels[:: len(levels) // 16 + 1]).mean() > 1 - _SPARSE_SHARE)
+        return len(levels.anchor) / (len(levels) * len(levels.anchors))
+    return 1 - float(np.isnan(levels[:: len(levels) // 16 + 1]).mean())
 
 
 def unheard_level(levels: Levels, given_dbm: float | None) -> float:

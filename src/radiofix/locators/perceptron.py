@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from radiofix.core.arrays import Floats, blocks
-from radiofix.locators.levels import Levels, above, is_sparse, sparse_above, take
+from radiofix.locators.levels import Levels, above, heard_share, take
 from radiofix.locators.parallel import share_rows
 
 # Responses are made in blocks of this many, which stay in a core's cache between passes.
 _BLOCK = 1 << 18
-# A product of fewer multiply-adds than this is over before scipy would have been imported.
-_WORTH_SPARSE = 1 << 26
+# Unheard anchors are skipped where under this share are heard, in work that is worth loading numba for.
+_SPARSE_SHARE, _WORTH_COMPILED = 0.2, 1 << 30
 
 _IN_PLACE: dict[str, Callable[[Floats], Floats]] = {
     "tanh": lambda z: np.tanh(z, out=z),
@@ -39,14 +39,22 @@ class HiddenLayer:
             self.unheard_dbm, self.weights.astype(dtype), self.biases.astype(dtype), self.function
         )
 
-    def respond(self, levels: Levels) -> Floats:
+    def responder(self, levels: Levels) -> Callable[[slice], Floats]:
+        """Return the function that gives (n_rows, n_hidden) for some rows of `levels`."""
+        skip = len(levels) * self.weights.size > _WORTH_COMPILED and heard_share(levels) < _SPARSE_SHARE
+        return lambda rows: self.respond(take(levels, rows), skip_unheard=skip)
+
+    def respond(self, levels: Levels, *, skip_unheard: bool = False) -> Floats:
         """Return (n_samples, n_hidden)."""
-        dtype = self.weights.dtype
-        if len(levels) * self.weights.size > _WORTH_SPARSE and is_sparse(levels):
-            z = sparse_above(levels, self.unheard_dbm, dtype) @ self.weights
+        above_db = above(levels, self.unheard_dbm, self.weights.dtype)
+        if skip_unheard:
+            from radiofix.locators.sparse_product import sparse_product
+
+            z = np.empty((len(levels), len(self.biases)), self.weights.dtype)
+            sparse_product(above_db, self.weights, self.biases, z)
         else:
-            z = above(levels, self.unheard_dbm, dtype) @ self.weights
-        z += self.biases
+            z = above_db @ self.weights
+            z += self.biases
         return _IN_PLACE[self.function](z)
 
     def blocks(self, n_rows: int) -> Iterator[slice]:
@@ -74,8 +82,9 @@ class Perceptron:
 
         def fill(share: slice) -> None:
             some, out = take(levels, share), targets[share]
+            respond = self.hidden.responder(some)
             for rows in self.hidden.blocks(len(some)):
-                np.add(self.hidden.respond(take(some, rows)) @ self.weights, self.offset, out=out[rows])
+                np.add(respond(rows) @ self.weights, self.offset, out=out[rows])
 
         share_rows(fill, len(levels), self.hidden.row_cost)
         return targets
