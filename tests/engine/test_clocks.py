@@ -61,6 +61,15 @@ def test_a_good_reader_that_was_cut_off_has_its_backlog_believed(hall):
     assert found["time"][:30].to_list() == [NOW + k for k in range(101, 131)]
 
 
+def test_a_reader_that_reports_every_fifteen_seconds(hall):
+    walk = reads_along([(2, 2), (18, 3), (2, 8), (18, 8)], 90)
+    arrival = NOW + np.ceil((walk["time"] - NOW) / 15) * 15
+    found = rows(play(engine_for(hall), walk, arrival, until=NOW + 90.5))
+    assert "lost" not in found["status"]
+    assert (np.diff(found["time"]) > 0).all()
+    assert errors(found[-1:], walk)[0] < 2
+
+
 def test_two_recordings_of_different_days_at_once(hall, on_time):
     other = shifted(WALK, -3 * YEAR).with_columns(tag=pl.lit("u"))
     both = pl.concat([shifted(WALK, -YEAR), other])

@@ -45,7 +45,7 @@ def test_a_reader_that_dies_with_all_its_tags_is_silent(hall):
     east = pl.concat(reads_along([(19, k)], 20, tag=f"u{k}", seed=k) for k in (7, 8, 9)).filter(
         pl.col("anchor").is_in(["b", "d", "f"])
     )
-    assert events(play(engine_for(hall), pl.concat([west, east]), tick=1)) == [
+    assert sorted(events(play(engine_for(hall), pl.concat([west, east]), tick=1))) == [
         ("silent", name) for name in "bdf"
     ]
 

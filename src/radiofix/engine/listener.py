@@ -12,6 +12,7 @@ import numpy as np
 
 from radiofix.core.arrays import Bools, Ints
 from radiofix.core.evidence import Evidence
+from radiofix.engine.clocks import LATE_S
 from radiofix.engine.records import EngineSettings
 from radiofix.engine.roster import AnchorRoster, TagRoster
 from radiofix.engine.ticks import Ticks
@@ -78,8 +79,15 @@ class Listener:
         return len(self._queue) + sum(map(len, self._arrived))
 
     def add(self, reads: Table) -> None:
-        """Queue reads. One whose step is over goes into its tag's next."""
-        reads["tick"] = np.maximum(reads["tick"], self.state["tick"][reads["slot"]] + 1)
+        """Queue reads. One whose tick is over goes into its tag's next.
+
+        A tag that went on without reads goes back for a backlog, which one tick would blur.
+        """
+        slot, tick = reads["slot"], reads["tick"]
+        if (backlog := self.state["tick"][slot] - tick > LATE_S / self.ticks.tick_s).any():
+            backlog &= tick > self.state["heard_tick"][slot]
+            np.minimum.at(self.state["tick"], slot[backlog], tick[backlog] - 1)
+        reads["tick"] = np.maximum(tick, self.state["tick"][slot] + 1)
         self._arrived.append(reads)
 
     def rewind(self, slots: Ints, ticks: int) -> None:
