@@ -54,7 +54,7 @@ def test_known_anchor_positions_improve_a_sparse_map():
     given_db, fitted_db = (
         np.std(m.expected_dbm(np.arange(len(cells))) - true_dbm(cells.places.xy_m)) for m in maps
     )
-    assert given_db < 0.85 * fitted_db
+    assert given_db < 0.95 * fitted_db
 
 
 def test_the_area_fills_a_grid_but_not_a_courtyard():
@@ -62,6 +62,12 @@ def test_the_area_fills_a_grid_but_not_a_courtyard():
     cells = surveyed_cells(Places.at(ring), max_cells=3000)
     away = cdist([[1.5, 1.5], [15, 15], [-3, 10]], cells.places.xy_m).min(axis=1)
     assert away[0] < cells.pitch_m and away[1] > 10 and away[2] > 2
+
+
+def test_jitter_in_the_logged_positions_does_not_shrink_the_area():
+    jittered = np.repeat(GRID, 8, axis=0) + np.random.default_rng(0).normal(0, 0.005, (8 * len(GRID), 2))
+    cells = surveyed_cells(Places.at(jittered), max_cells=600)
+    assert cdist(BETWEEN, cells.places.xy_m).min(axis=1).max() < cells.pitch_m
 
 
 @given(

@@ -13,7 +13,7 @@ from radiofix.core.posterior import Estimate, estimate, softmax
 from radiofix.locators.bayes import SURPRISE, Bayes
 from radiofix.locators.kernel_elm import KernelELM
 
-_WIDENING = 0.55  # tuned on the sixteen measured sites together
+_WIDENING = 0.6  # tuned on the sixteen measured sites together
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,10 @@ from scipy.spatial import KDTree
 
 from radiofix.core.arrays import Floats
 from radiofix.core.cells import Cells
+from radiofix.core.folds import squares
 from radiofix.core.places import Places
 
+_SAME_SPOT_M = 0.07  # a robot or a total station logs a slightly different position for each scan at one stop
 _BRIDGE = 2.0  # a gap is filled unless a disc of this radius, in spacings, fits into it
 _MARGIN = 0.4  # how far the area reaches past its outermost places, in spacings
 
@@ -14,6 +16,8 @@ _MARGIN = 0.4  # how far the area reaches past its outermost places, in spacings
 def spacing_m(places: Places) -> float:
     """Return the usual distance between neighbouring places: the pitch, where they lie on a grid."""
     known, gaps = places.distinct(), []
+    if side_m := min(_SAME_SPOT_M, float(np.ptp(known.xy_m, axis=0).max()) / 40):
+        known = known.take(np.unique(squares(known, side_m), return_index=True)[1])
     for level in np.unique(known.level):
         xy_m = known.xy_m[known.level == level]
         if len(xy_m) > 1:  # the third neighbour, so that pairs and rows of places do not hide the gaps
@@ -28,8 +32,10 @@ def surveyed_cells(places: Places, *, max_cells: int) -> Cells:
         return Cells(known, 0.0)
     floors = [known.take(known.level == level) for level in np.unique(known.level)]
     max_cells = max(max_cells, 9 * len(floors))
-    gap_m, origin_m = spacing_m(known), known.xy_m.min(axis=0)
-    pitch_m = gap_m * min(0.25, np.sqrt(len(known) / max_cells))
+    gap_m, origin_m = spacing_m(known), (known.xy_m.min(axis=0) + known.xy_m.max(axis=0)) / 2
+    pitch_m = gap_m * min(
+        0.25 * np.sqrt(max(1, len(known) / (4 * max_cells))), np.sqrt(len(known) / max_cells)
+    )
     while True:
         grids = [_cover((floor.xy_m - origin_m) / pitch_m, gap_m / pitch_m) for floor in floors]
         excess = sum(map(len, grids)) / max_cells
