@@ -54,11 +54,9 @@ def work(server: Server, acknowledged: dict[str, dict], rng: random.Random) -> N
                 "POST", f"/survey/captures/{capture['id']}/finish"
             )
             acknowledged["assets"][name] = server.call("PUT", f"/assets/{name}", {"name": name})
-            acknowledged["fixes"]["wand"] = server.fix("wand")
 
 
-def check(server: Server, acknowledged: dict[str, dict]) -> float:
-    """Return how many seconds of history are missing."""
+def check(server: Server, acknowledged: dict[str, dict]) -> None:
     saved = {capture["id"]: capture for capture in server.get("/survey/captures")}
     assert all(saved.get(id) == capture for id, capture in acknowledged["captures"].items())
     assert acknowledged["assets"].keys() <= {asset["tag"] for asset in server.get("/assets")}
@@ -66,12 +64,6 @@ def check(server: Server, acknowledged: dict[str, dict]) -> float:
         c["reads"] for c in saved.values()
     )
     assert server.get("/model")["current"]
-    if not (last := acknowledged["fixes"].get("wand")):
-        return 0.0
-    [*_, kept] = server.get("/tags/wand/history", since=last["time"], carry=True) or [
-        acknowledged["fixes"]["first"]
-    ]
-    return max(0.0, last["time"] - kept["time"])
 
 
 def train_until(server: Server, progress: float) -> None:
@@ -81,21 +73,25 @@ def train_until(server: Server, progress: float) -> None:
 
 def kill_server(folder: Path, kills: int, rng: random.Random) -> tuple[int, float]:
     """Every third kill comes while a model is being trained or goes live."""
-    acknowledged: dict[str, dict] = {"captures": {}, "assets": {}, "fixes": {"first": {"time": 0}}}
-    lost_s = 0.0
+    acknowledged: dict[str, dict] = {"captures": {}, "assets": {}}
+    lost_s = killed_s = 0.0
     for kill in range(kills + 1):
         first = ("--model", folder / "room.rfx") if kill == 0 else ()
         with Server(folder / "site", *first, settings=SETTINGS) as server:
-            lost_s = max(lost_s, check(server, acknowledged))
+            check(server, acknowledged)
+            if kill:
+                [last] = server.get("/tags/wand/history", since=killed_s + 3600, carry=True)
+                lost_s = max(lost_s, killed_s - last["time"])
             if kill == kills:
                 break
-            server.hold("wand", 5, 4, lambda: server.get("/tags/wand/history"))
+            server.hold("wand", 5, 4, lambda: server.get("/tags/wand/history", since=time.time() - 1))
             worker = threading.Thread(target=work, args=(server, acknowledged, random.Random(rng.random())))
             worker.start()
             if kill % 3 == 2:
                 train_until(server, rng.uniform(0, 1.2))
             time.sleep(rng.uniform(0, 0.3 if kill % 3 == 2 else 2))
             assert worker.is_alive()
+            killed_s = time.time()
             server.kill()
             worker.join()
     for name in ("site.db", "history.db"):

@@ -4,6 +4,7 @@ Simulated reads arrive over HTTP and MQTT. Memory must stay flat, and every acce
 """
 
 import argparse
+import logging
 import socket
 import tempfile
 import time
@@ -87,6 +88,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=20)
     minutes = parser.parse_args().minutes
+    logging.getLogger("paho").setLevel(logging.CRITICAL)  # it complains of each clean disconnection
     with tempfile.TemporaryDirectory() as scratch:
         model, broker = office_model(Path(scratch)), Mosquitto(Path(scratch, "broker"))
         broker.start()

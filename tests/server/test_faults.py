@@ -3,22 +3,17 @@ import sys
 import threading
 import time
 
-import httpx
 import pytest
 
 from radiofix.engine.engine import Engine
 from radiofix.engine.records import EngineSettings
 from radiofix.reads.batch import ReadBatch
 from radiofix.server import limits
-from radiofix.server.app import make_app
-from radiofix.server.config import SiteConfig
 from radiofix.server.errors import BusyError
 from radiofix.server.events import Events
-from radiofix.server.folder import SiteFolder
 from radiofix.server.live import BUSY, Live
-from radiofix.server.site import Site
-from radiofix.server.status import Status
-from tests.server.harness import TOKEN, Server, reads_at, until
+from tests.server.harness import Server, reads_at, until
+from tests.server.in_process import served
 
 EVERY_FIX = "[tags]\nstep_s = 0.2\n[history]\nevery_fix = true"
 ZONE = {"floor": 0, "polygon": [[-1, -1], [5, -1], [5, 9], [-1, 9]]}
@@ -79,10 +74,7 @@ def test_past_its_capacity_the_server_answers_429_and_then_recovers(tmp_path, mo
     monkeypatch.setattr(limits, "QUEUED_READS", 50)
 
     async def overload():
-        site = Site(SiteFolder.prepared(tmp_path / "site"), SiteConfig(), admin_token=TOKEN)
-        transport = httpx.ASGITransport(make_app(site, Status(site)))
-        client = httpx.AsyncClient(transport=transport, base_url="http://localhost/api/v1", auth=("", TOKEN))
-        async with site.opened():
+        async with served(tmp_path / "site") as (site, client):
             go_on = threading.Event()
             site.live.call(go_on.wait, 60)
             calls = [asyncio.create_task(client.post("/reads", json=reads_at("t", 1, 1))) for _ in range(5)]

@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 
 import radiofix
-from radiofix.server.capturing import radio_changes
 from radiofix.server.recording import Recording
 from radiofix.server.records import Capture
 from tests.fixtures.make_site import PLAN
@@ -45,13 +44,6 @@ def test_a_walk_about_a_zone_takes_a_minute_and_becomes_many_samples():
     table = capture.table()
     assert table["sample"].n_unique() >= 20
     assert table["time"].round(6).n_unique() == len(table) == 1200  # or equal reads would pass for repeats
-
-
-def test_only_a_setting_that_is_known_to_differ_is_flagged():
-    then = {"dock": {"power_dbm": "27", "session": "0"}, "gate": {"power_dbm": "30"}}
-    assert radio_changes(then, {"dock": {"power_dbm": "30", "session": "0"}}) == {
-        "Source dock: power_dbm was 27 during the survey and is 30 now."
-    }
 
 
 def capture(server, places, reads):

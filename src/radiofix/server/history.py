@@ -3,7 +3,8 @@
 import math
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from typing_extensions import TypedDict
@@ -109,25 +110,16 @@ class History:
     def time_in_zones(self, tag: str, since: float, until: float) -> list[Stay]:
         [(written,)] = self.database.rows("SELECT time FROM written")
         until = min(until, written)
-        stays: dict[str | None, Stay] = {}
-        inside: Stay | None = None
-        entered = since
-        query = (
-            "SELECT max(time, ?2), zone, status = ?4 FROM fixes"
-            " WHERE tag = ?1 AND time BETWEEN ?5 AND ?3 ORDER BY time"
-        )
+        if since > until:
+            return []
         first = min([since] + [fix["time"] for fix in self.before(tag, since)])
-        rows = (
-            self.database.rows(query, self._ids.get(tag), since, until, LOST, first) if since <= until else []
-        )
-        for time_s, zone, lost in [*rows, (until, None, True)]:
-            now = None if lost else stays.setdefault(zone, Stay(zone=zone, seconds=0.0, visits=0))
-            if now is not inside:
-                if inside is not None:
-                    inside["seconds"] = round(inside["seconds"] + time_s - entered, 3)
-                    inside["visits"] += 1
-                inside, entered = now, time_s
-        return sorted(stays.values(), key=lambda stay: -stay["seconds"])
+        with self.database.connection() as connection:
+            rows = connection.execute(
+                "SELECT max(time, ?), zone, status = ? FROM fixes"
+                " WHERE tag = ? AND time BETWEEN ? AND ? ORDER BY time",
+                [since, LOST, self._ids.get(tag), first, until],
+            )
+            return _stays(chain(rows, [(until, None, True)]))
 
     def zone_events(
         self, since: float, until: float, *, tag: str | None = None, zone: str | None = None, limit: int = -1
@@ -192,6 +184,21 @@ class History:
             with self.database.connection() as connection:
                 connection.executescript("PRAGMA incremental_vacuum(2000)")
             yield True
+
+
+def _stays(fixes: Iterable[tuple[float, str | None, bool]]) -> list[Stay]:
+    """Add up the time between fixes, given as time, zone and whether it is lost. The last must be lost."""
+    stays: dict[str | None, Stay] = {}
+    inside: Stay | None = None
+    entered_s = 0.0
+    for time_s, zone, lost in fixes:
+        now = None if lost else stays.setdefault(zone, {"zone": zone, "seconds": 0.0, "visits": 0})
+        if now is not inside:
+            if inside is not None:
+                inside["seconds"] = round(inside["seconds"] + time_s - entered_s, 3)
+                inside["visits"] += 1
+            inside, entered_s = now, time_s
+    return sorted(stays.values(), key=lambda stay: -stay["seconds"])
 
 
 def _prune_tag(connection: sqlite3.Connection, tag: int, before_s: float, listed: bool) -> bool:

@@ -1,0 +1,27 @@
+"""A site in the test's own process, where its parts can be reached by hand."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import httpx
+
+from radiofix.server.app import make_app
+from radiofix.server.config import SiteConfig
+from radiofix.server.folder import SiteFolder
+from radiofix.server.site import Site
+from radiofix.server.status import Status
+from tests.server.harness import TOKEN
+
+
+@asynccontextmanager
+async def served(folder, model=None, **settings):
+    site = Site(SiteFolder.prepared(folder), SiteConfig.model_validate(settings), admin_token=TOKEN)
+    transport = httpx.ASGITransport(make_app(site, Status(site)))
+    async with asyncio.timeout(120), site.opened(model):
+        tasks = [asyncio.create_task(work) for work in site.work()]
+        yield (
+            site,
+            httpx.AsyncClient(transport=transport, base_url="http://localhost/api/v1", auth=("", TOKEN)),
+        )
+        for task in tasks:
+            task.cancel()
