@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Tests run in parallel already, and idle BLAS threads spin while they wait for a core.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.register_profile("fuzz", deadline=None, max_examples=5000, database=None)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
@@ -32,3 +35,19 @@ def cli(tmp_path):
         return done
 
     return run
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that lacks a program or package")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if (
+        report.skipped
+        and item.config.getoption("--no-skips")
+        and "RADIOFIX_SHARED" not in str(report.longrepr)
+    ):
+        report.outcome = "failed"
+    return report

@@ -1,17 +1,26 @@
 """The `radiofix` command. Command modules import numerical libraries inside their functions only."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 import radiofix
+from radiofix.cli.backup import backup
+from radiofix.cli.compare import compare
 from radiofix.cli.console import show_notes
+from radiofix.cli.demo import demo
+from radiofix.cli.evaluate import evaluate
+from radiofix.cli.fit import fit
+from radiofix.cli.inspect import inspect
+from radiofix.cli.locate import locate
+from radiofix.cli.record import record
+from radiofix.cli.reproduce import reproduce
+from radiofix.cli.serve import serve
+from radiofix.cli.simulate import simulate
+from radiofix.cli.token import token
+from radiofix.cli.track import track
 from radiofix.core.errors import RadiofixError
-
-_COMMANDS = "demo inspect fit locate track evaluate compare reproduce simulate serve record backup token"
 
 app = typer.Typer(
     help="Indoor positioning from signal strength: learn from a survey, then say where each tag is.",
@@ -21,13 +30,22 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for name in _COMMANDS.split():
-    if find_spec(f"radiofix.cli.{name}"):
-        command = getattr(import_module(f"radiofix.cli.{name}"), name)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
+for command in (
+    demo,
+    inspect,
+    fit,
+    locate,
+    track,
+    evaluate,
+    compare,
+    reproduce,
+    simulate,
+    serve,
+    record,
+    backup,
+):
+    app.command()(command)
+app.add_typer(token, name="token")
 
 
 def _print_version(wanted: bool) -> None:

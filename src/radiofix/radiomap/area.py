@@ -8,7 +8,7 @@ from radiofix.core.cells import Cells
 from radiofix.core.folds import squares
 from radiofix.core.places import Places
 
-_SAME_SPOT_M = 0.07  # a robot or a total station logs a slightly different position for each scan at one stop
+_SAME_SPOT_M = 0.1  # a robot or a total station logs a slightly different position for each scan at one stop
 _BRIDGE = 2.0  # a gap is filled unless a disc of this radius, in spacings, fits into it
 _MARGIN = 0.4  # how far the area reaches past its outermost places, in spacings
 
@@ -52,7 +52,7 @@ def surveyed_cells(places: Places, *, max_cells: int) -> Cells:
 
 def _cover(points: Floats, gap: float) -> Floats:
     """Return the whole-numbered points inside the morphological closing of `points`, plus a margin."""
-    bridge, margin = _BRIDGE * max(gap, 1), max(_MARGIN * gap, 0.75)
+    bridge, margin = max(_BRIDGE * gap, 1.2), max(_MARGIN * gap, 0.75)
     side = int(bridge) + 3
     tiles = np.unique(np.floor(points / side) @ [1, 1j])
     tiles = np.unique(tiles[:, None] + _square(-1, 2))
