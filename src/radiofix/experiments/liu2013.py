@@ -64,6 +64,7 @@ def experiment(trial: Trial) -> Run:
     for interpolation in INTERPOLATIONS:
         for size in SIZES:
             radio_map = densify(start, interpolation, size=size, seed=trial.seed)
+            run.fill = min(run.fill, len(radio_map) / size)
             for matcher in MATCHERS:
                 locate(Mapped(matcher, interpolation, size), radio_map, matcher)
     for percent in PERCENT_SURVEYED:

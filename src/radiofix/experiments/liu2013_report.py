@@ -84,11 +84,14 @@ def _sizes(page: Page, results: Results, start: int) -> None:
     def runs_m(matcher: str, interpolation: str) -> Floats:
         return np.column_stack([results.means_m(setup(matcher, interpolation, size)) for size in SIZES])
 
+    fill = min(run.fill for run in results.runs)
     page.heading("Error against the size of the map")
     page.text(
         f"Each run starts from {start} of the surveyed places, drawn at random, and interpolates "
         "fingerprints until the map has each of the paper's six sizes. Without interpolation the map stays "
         f"at {start}. Linear and Gaussian-process interpolation are our controls."
+        + f" Some maps fall short, by up to {1 - fill:.0%}, for want of room in the surveyed area."
+        * (fill < 0.99)
     )
     shown = [Curves(name, SIZES, {_NAMES[kind]: runs_m(name, kind) for kind in _NAMES}) for name in MATCHERS]
     page.figure(

@@ -35,6 +35,7 @@ class Run:
 
     found_xy_m: dict[Hashable, Floats] = field(default_factory=dict)
     seconds: dict[Hashable, tuple[float, float]] = field(default_factory=dict)  # to train, and to test
+    fill: float = 1.0  # the least share of its asked size that an interpolated map reached
 
 
 @dataclass(frozen=True)

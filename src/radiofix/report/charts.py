@@ -104,7 +104,7 @@ def curves(shown: Sequence[Curves], x_unit: str, *, log_x: bool = False, wild: b
         lines = []
         for k, (runs, style, marker) in enumerate(zip(panel.runs.values(), strokes(), MARKERS, strict=False)):
             step = k - (len(panel.runs) - 1) / 2  # side by side, so that the bars stay apart
-            x = np.multiply(panel.x, (panel.x[-1] / panel.x[0]) ** (0.014 * step * log_x))
+            x = np.multiply(panel.x, (panel.x[-1] / panel.x[0]) ** (0.007 * columns * step * log_x))
             x += 0.004 * step * panel.x[-1] * (not log_x)
             low, high = np.quantile(runs, [0.25, 0.75], axis=0)
             ax.vlines(x, low, high, style["color"], linewidth=0.8, alpha=0.6)
