@@ -17,6 +17,7 @@ from radiofix.radiomap.trend import LOG_DISTANCE, PATH_LENGTH, Law, fit_trend
 from radiofix.reads.anchors import match_anchors
 
 _MAX_SPOTS = 4_000
+_FADING_M = 0.35  # finer detail is small-scale fading, which does not repeat on the next visit
 _SILENCE_WEIGHT = 0.05  # of a spot that did not hear an anchor, as a read at the floor, in the trend alone
 _CHANCE_REACH = 0.7  # in spacings
 _LEAST_VARIANCE_DB2 = 1.0  # readers round to 0.5 or 1 dB, and drift by as much
@@ -78,8 +79,11 @@ class _Mapper:
 
     def __init__(self, survey: Survey, at: Places, pitch_m: float, anchors: AnchorPositions | None) -> None:
         self.evidence, self.at = survey.evidence, at
-        self.spacing_m = max(spacing_m(survey.places), pitch_m) if at.has_xy else 0.0
-        side_m = 0.8 * (pitch_m or self.spacing_m / 4)
+        self.spacing_m = side_m = 0.0
+        if at.has_xy:
+            least_m = min(_FADING_M, float(np.ptp(survey.places.xy_m, axis=0).max()) / 20)
+            self.spacing_m = max(spacing_m(survey.places), pitch_m, least_m)
+            side_m = max(0.8 * (pitch_m or self.spacing_m / 4), least_m)
         self.spots: Spots = spots_of(survey.places, side_m, limit=_MAX_SPOTS)
         both = Places.concat([self.spots.places, at])
         own, other = np.split(both.level if at.has_xy else both.place, [len(self.spots)])
