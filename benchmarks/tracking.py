@@ -41,8 +41,9 @@ def still_tags(model, reads):
     moved = (pl.col("x").diff() ** 2 + pl.col("y").diff() ** 2).sqrt().mean()
     speed = found.group_by("tag").agg(speed=moved)["speed"]
     print(
-        f"still tag, {len(speed)} places of ble-tetam: moves {speed.mean():.3f} m/s, at worst {speed.max():.3f} "
-        f"(target under 0.1); error {found['error'].mean():.2f} m, {found['covered'].mean():.0%} in the radius"
+        f"still tag, {len(speed)} places of ble-tetam: moves {speed.mean():.3f} m/s, "
+        f"at worst {speed.max():.3f} (target under 0.1); error {found['error'].mean():.2f} m, "
+        f"{found['covered'].mean():.0%} in the radius"
     )
 
 
@@ -113,9 +114,7 @@ def floors():
     )
     changes = found.select((pl.col("floor").diff() != 0).over("tag").sum()).item()
     right = (found["floor"] == found["true_floor"]).mean()
-    print(
-        f"floors, wifi-sod-cetc331: {changes} changes in {len(found):,} fixes of still tags; {right:.1%} right"
-    )
+    print(f"floors, wifi-sod-cetc331: {changes} changes in {len(found):,} still fixes; {right:.1%} right")
 
 
 def main():

@@ -65,7 +65,7 @@ def test_a_reader_that_reports_every_fifteen_seconds(hall):
     walk = reads_along([(2, 2), (18, 3), (2, 8), (18, 8)], 90)
     arrival = NOW + np.ceil((walk["time"] - NOW) / 15) * 15
     found = rows(play(engine_for(hall), walk, arrival, until=NOW + 90.5))
-    assert "lost" not in found["status"]
+    assert "lost" not in found.filter(pl.col("time") > NOW + 30)["status"]  # once its pause is known
     assert (np.diff(found["time"]) > 0).all()
     assert errors(found[-1:], walk)[0] < 2
 

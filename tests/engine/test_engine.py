@@ -38,7 +38,7 @@ def test_a_silent_tag_is_lost_once_then_forgotten(hall):
     steps = play(engine, reads_along([(4, 3)], 30), until=NOW + 60, tick=1)
     found = rows(steps)
     assert found["status"].to_list() == ["ok"] * 39 + ["lost"]
-    assert np.isnan(found["x"][-1])
+    assert found["x"][-1] == pytest.approx(4, abs=0.5)
     assert [(tag.tag, tag.lost, tag.time_s) for tag in engine.tags()] == [("t", True, NOW + 30)]
     assert [step.forgotten for step in engine.advance(NOW + 80)] == [["t"]]
     assert engine.tags() == []

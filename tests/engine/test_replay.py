@@ -94,7 +94,7 @@ def test_one_lost_row_for_a_silence_of_years(model, step, smooth):
     found = radiofix.track(model, pl.concat([reads_along([(3, 2)], 30), back]), step=step, smooth=smooth)
     [lost] = found.filter(status="lost").to_dicts()
     assert NOW + 39 <= lost["time"] <= NOW + 55
-    assert (lost["x"], lost["radius"]) == (None, None)
+    assert (lost["x"], lost["y"]) == pytest.approx((3, 2), abs=1.5)
     assert found.filter(pl.col("time").is_between(lost["time"] + 0.1, NOW + 1e8)).is_empty()
     assert (found["time"] % step == 0).all()
     assert errors(found.filter(pl.col("time") > NOW + 1e8), back).max() < 3.5

@@ -63,7 +63,7 @@ def test_the_first_zone_applies_at_once_to_a_tag_near_its_edge(hall):
 def test_a_lost_tag_leaves_its_zone_when_it_turns_up_elsewhere(hall):
     engine = engine_with(hall, box("west", 0, 0, 10, 10))
     steps = play(engine, reads_along([(3, 5)], 10), until=NOW + 60, tick=1)
-    assert (events(steps), rows(steps)["zone"][-1]) == ([("enter", "west")], "")
+    assert (events(steps), rows(steps)["zone"][-1]) == ([("enter", "west")], "west")
     assert events(play(engine, reads_along([(17, 5)], 1, start=NOW + 60))) == [("exit", "west")]
 
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from radiofix.core.arrays import Bools, Floats, Ints, blocks
+from radiofix.core.arrays import Floats, Ints, blocks
 from radiofix.core.evidence import Evidence
 from radiofix.core.fixes import LOST, NO_KNOWN_ANCHOR, Fixes
 from radiofix.core.places import Places
@@ -95,7 +95,7 @@ class Follower:
         make_room(self._gain_scores, int(slots.max()) + 1)
 
         done: list[Ints] = [np.flatnonzero(~placed)]
-        fixes = [_missing_fixes(lost[~placed])]
+        fixes = [_missing_fixes(len(done[0]))]
         tags, n_cells = np.flatnonzero(np.bincount(slots[placed])), len(self._model.cells)
         budget = min(max(_BLOCK, _LEAST_ROWS * n_cells) * len(sightings), _LARGEST_BLOCK)
         for some in blocks(len(tags), len(sightings) * n_cells, budget):
@@ -107,7 +107,8 @@ class Follower:
             done.append(block.rows[rows])
             if inspect:
                 inspect(block.slots[rows], posterior, fixes[-1], block.pace[rows])
-        return Fixes.concat(fixes).take(np.argsort(np.concatenate(done), kind="stable"))
+        found = Fixes.concat(fixes).take(np.argsort(np.concatenate(done), kind="stable"))
+        return replace(found, status=np.where(lost, LOST, found.status))
 
     def _posteriors(self, block: _Block, *, smooth: bool) -> Floats:
         slots, pace, chains = block.slots, block.pace, _Chains(block.slots, block.n_settled)
@@ -141,7 +142,6 @@ class Follower:
         return replace(evidence, rssi_dbm=evidence.rssi_dbm - gains_db(scores)[evidence.sample])
 
 
-def _missing_fixes(lost: Bools) -> Fixes:
-    nothing = np.full(len(lost), np.nan)
-    status = np.where(lost, LOST, NO_KNOWN_ANCHOR)
-    return Fixes(Places.at(np.full((len(lost), 2), np.nan)), nothing, nothing, status)
+def _missing_fixes(n: int) -> Fixes:
+    nothing = np.full(n, np.nan)
+    return Fixes(Places.at(np.full((n, 2), np.nan)), nothing, nothing, np.full(n, NO_KNOWN_ANCHOR))

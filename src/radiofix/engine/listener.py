@@ -42,7 +42,7 @@ _PHASES_EVERY_S = 2.0
 
 @dataclass(frozen=True)
 class Sighting:
-    """One tick, with a row for each tag that is live or has yet to be reported lost."""
+    """One tick, with a row for each tag that is live or that the tick loses."""
 
     tick: int
     slots: Ints  # ascending
@@ -157,28 +157,28 @@ class Listener:
 
         stray = self.anchors.in_model[reads["anchor"]] < 0
         if stray.any() or self.strays.live(slots).any():
-            self._hear(self.strays, slots, row_of, reads.compress(stray))
+            self._hear(self.strays, tick, slots, row_of, reads.compress(stray))
             reads = reads.compress(~stray)
-        evidence, pace = self._hear(self.links, slots, row_of, reads)
+        evidence, pace = self._hear(self.links, tick, slots, row_of, reads)
         if self._phases:
-            moving = (pace["moving"] > SURELY_MOVING) | (evidence.heard == 0)
+            moving = (pace["moving"] > SURELY_MOVING) | ~self.links.live(slots)
             self._phases.add(reads, slots[pace["first"]], slots[moving])
             if tick % math.ceil(_PHASES_EVERY_S / self.ticks.tick_s) == 0:
                 self.links.set_paths(*self._phases.lengths())
 
-        # A tag that is lost between two steps stays for its lost row.
-        silent = ~(self.links.live(slots) | self.strays.live(slots))
         self.state["tick"][slots] = tick
-        self.state["live"][slots] = ~(silent & self.ticks.ends_step(tick))
+        self.state["live"][slots] = live = self.links.live(slots) | self.strays.live(slots)
         tags = list(map(self.tags.names.__getitem__, slots.tolist()))
-        return Sighting(tick, slots, tags, self._for_model(evidence), pace, silent, anchor_reads)
+        return Sighting(tick, slots, tags, self._for_model(evidence), pace, ~live, anchor_reads)
 
     def _for_model(self, evidence: Evidence) -> Evidence:
         if (self.anchors.in_model[evidence.anchor] == evidence.anchor).all():
             return replace(evidence, anchors=self._known)
         return evidence.onto(self._known, self.anchors.in_model)
 
-    def _hear(self, links: Links, slots: Ints, row_of: Ints, reads: Table) -> tuple[Evidence, Table]:
+    def _hear(
+        self, links: Links, tick: int, slots: Ints, row_of: Ints, reads: Table
+    ) -> tuple[Evidence, Table]:
         filtered = summarise(
             row_of[reads["slot"]],
             reads["anchor"],
@@ -187,4 +187,6 @@ class Listener:
             anchors=self.anchors.names,
             filter=self._filter,
         )
-        return links.hear(slots, filtered, milliwatts=self._filter == "power")
+        return links.hear(
+            slots, filtered, milliwatts=self._filter == "power", may_lose=self.ticks.ends_step(tick)
+        )

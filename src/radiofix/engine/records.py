@@ -78,7 +78,10 @@ class AnchorEvent:
 
 @dataclass(frozen=True)
 class Step:
-    """The tags' fixes at one time. A tag's times only rise; it gets one `lost` fix when it falls silent."""
+    """The tags' fixes at one time. A tag's times only rise; it gets one `lost` fix when it falls silent.
+
+    That fix is where the tag was last heard.
+    """
 
     time_s: float
     tags: list[str]

@@ -150,7 +150,9 @@ def _straightened(parts: Iterable[pl.DataFrame], tick_s: float) -> Iterator[pl.D
     for part in chain(parts, [None]):
         held = held if part is None else pl.concat([held, part], how="diagonal").sort("tag", "tick")
         until = (held.select(tick.max()).item() or 0) - (0 if part is None else reach)
-        track = [name for name in ("tag", "floor", "building") if name in held]  # a lost row has no floor
+        track = [
+            name for name in ("tag", "floor", "building") if name in held
+        ]  # a row without a fix has no floor
         stretch = (
             held.select(pl.struct(*track, tick - pl.int_range(pl.len())).rle_id()).to_series().to_numpy()
         )

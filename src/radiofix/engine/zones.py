@@ -16,7 +16,7 @@ from radiofix.tracking.slots import Table, make_room, pair, unpair
 MAX_CORNERS = 1000
 
 # Doubt about a tag's zones grows by the second, as fast as the probability of a change exceeds _SURE. Below
-# that it grows slowly down to _LIKELY, and then fades. A near-certain change takes 2 s, one of 65 % takes 20 s.
+# that it grows slowly down to _LIKELY, and then fades. A near-certain change takes 2 s; one of 65 %, 20 s.
 _SURE, _LIKELY, _SLOWLY = 0.72, 0.55, 0.15
 _ENOUGH_DOUBT_S = 0.3
 _RADIUS_IN_SIGMAS = 2.146  # of a round normal distribution, the radius that holds 90 %
@@ -137,7 +137,7 @@ class Membership:
             self._changes += zip(slot[taken].tolist(), names, entering[taken].tolist(), strict=True)
 
     def take_changes(self) -> list[tuple[int, str, bool]]:
-        """Return the slot, the zone and whether it was entered, for each change since last asked; exits first."""
+        """Return each new change, exits first, as the slot, the zone and whether it was entered."""
         changes, self._changes = self._changes, []
         return sorted(changes, key=lambda change: change[2])
 

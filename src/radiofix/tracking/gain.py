@@ -44,7 +44,8 @@ class GainFit:
         least += (w * r * r).sum(axis=1)[:, None] + np.outer(w.sum(axis=1), GAINS_DB**2)
         least -= 2 * np.outer((w * r).sum(axis=1), GAINS_DB)
         scores: Floats = -(_FREEDOM + evidence.heard[:, None]) / 2 * np.log(_FREEDOM + np.maximum(least, 0))
-        return scores - scores.max(axis=1, keepdims=True)
+        scores -= scores.max(axis=1, keepdims=True)
+        return scores
 
 
 def accumulated(before: Floats, scores: Floats, weight: Floats) -> Floats:

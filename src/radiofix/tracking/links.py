@@ -81,15 +81,16 @@ class Links:
         links = self.table[bisect_left(keys, slot << 32) : bisect_left(keys, slot + 1 << 32)]
         return links.compress(links["current"])
 
-    def hear(self, slots: Ints, reads: Evidence, *, milliwatts: bool) -> tuple[Evidence, Table]:
+    def hear(
+        self, slots: Ints, reads: Evidence, *, milliwatts: bool, may_lose: bool
+    ) -> tuple[Evidence, Table]:
         """Take one step's filtered reads, a row for each of the ascending `slots`.
 
-        Return each tag's evidence, which is empty unless it is live, and its PACE.
+        Return each tag's evidence, and its PACE. A tag that the step loses has its last evidence.
         """
         tags, pace, heard = self._tags.take(slots), np.zeros(len(slots), PACE), reads.heard > 0
         pace["first"] = heard & ~tags["live"]
-        if (lost := self._time_silences(tags, pace, heard)).any():
-            self._drop(slots[lost])
+        lost = self._time_silences(tags, pace, heard) & may_lose
         elapsed_s = heard * pace["since_s"]
 
         keys = pair(slots[reads.sample], reads.anchor)
@@ -129,6 +130,8 @@ class Links:
         evidence = _evidence(links.compress(current), row[current], len(slots), reads.anchors)
         evidence.path_m[~still[current]] = np.nan
         pace["moving"], pace["fresh"] = moving, reads.heard / np.maximum(evidence.heard, 1)
+        if lost.any():
+            self._drop(slots[lost])
         return evidence, pace
 
     def set_paths(self, keys: Ints, path_m: Floats) -> None:
@@ -136,20 +139,25 @@ class Links:
         self.table["path_m"][ours] = path_m[theirs]
 
     def _time_silences(self, tags: Table, pace: Table, heard: Bools) -> Bools:
-        """Mark the tags that this step loses. What counts as silent follows each tag's own pauses."""
+        """Mark the tags that have been silent for too long, which follows each tag's own pauses."""
         pause_s = np.maximum(tags["quiet_s"], tags["pause_s"] * _PAUSE_KEPT)
         tags["pause_s"] = np.where(heard, pause_s, tags["pause_s"])
         pace["since_s"] = np.where(tags["live"], tags["quiet_s"], 0) + self._step_s
         tags["quiet_s"] = np.where(heard, 0, tags["quiet_s"] + tags["live"] * self._step_s)
         limit_s = np.maximum(self._least_silence_s, _LOST_AFTER_PAUSES * tags["pause_s"])
-        lost: Bools = tags["live"] & (tags["quiet_s"] >= limit_s)
-        tags["live"] = heard | (tags["live"] & ~lost)
-        tags["moving"][lost] = stillness.FIRST_MOVING
-        return lost
+        tags["live"] |= heard
+        silent: Bools = tags["live"] & (tags["quiet_s"] >= limit_s)
+        return silent
 
     def _drop(self, slots: Ints) -> None:
         if self.live(slots).any():
             self.table = self.table.compress(~np.isin(unpair(self.table["key"])[0], slots))
+            tags = self._tags
+            tags["live"][slots], tags["moving"][slots], tags["still_s"][slots] = (
+                False,
+                stillness.FIRST_MOVING,
+                0,
+            )
 
     def _include(self, keys: Ints) -> None:
         known = self.table["key"]
