@@ -52,7 +52,7 @@ def test_the_demo_is_a_simulated_building_whose_survey_can_be_tried(demo, visit)
     user.choose("Tag in your hand", "Survey tag")
     user.tap((22 + 0.5) / 29, (16 + 0.5) / 21)  # the image is 29 m × 21 m
     user.press("Capture here")
-    user.sees("Saved 1 place")
+    user.did("Saved 1 place")
     user.go("Live")
     user.press("Back")
     user.press("Survey tag")

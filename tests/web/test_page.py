@@ -11,7 +11,6 @@ import radiofix
 from tests.server.harness import TOKEN, encoded, until
 from tests.web.office import GRID, PLAN, office, share, survey_csv
 
-
 MARKUP = "<img src=x onerror=alert(1)> & a/b?"
 
 
@@ -44,7 +43,9 @@ def site(browser, models, tmp_path_factory):
         server.call("PUT", "/model/file", content=(models / "whole.rfx").read_bytes())
         server.call("PUT", "/floors/0/plan", content=PLAN)
         server.call("PUT", "/floors/0", {"metres_per_pixel": 0.025})
-        server.tags["cart"] = (5, 4)
+        server.tags = {"cart": (5, 4), "t-1": (12, 3)}
+        until(lambda: server.fix("t-1"))
+        del server.tags["t-1"]  # to be lost
         yield server
 
 
@@ -103,7 +104,7 @@ def test_names_stay_text_and_an_svg_runs_no_script(site, visit):
     user.go("Zones")
     user.press(MARKUP)
     user.press("Delete zone")
-    user.sees(f"Deleted zone {MARKUP}.")
+    user.did(f"Deleted zone {MARKUP}.")
     user.page.get_by_role("link", name="Health").click()
     user.page.locator(".caption", has_text=MARKUP).wait_for()
     assert user.page.locator("img[src=x]").count() == 0
@@ -129,7 +130,7 @@ def test_replacing_or_rescaling_the_plan_asks_before_it_moves_a_place(site, visi
         user.page.locator(".toast", has_text=refusal).get_by_role("button", name="Dismiss").click()
     user.upload("Replace the plan", "small.png", png(340, 220))
     user.press("It shows the same area")
-    user.sees("Uploaded the plan")
+    user.did("Uploaded the plan")
     assert site.get("/floors")[0]["metres_per_pixel"] == pytest.approx(17 / 340)
 
     user.press("Back")
@@ -138,9 +139,7 @@ def test_replacing_or_rescaling_the_plan_asks_before_it_moves_a_place(site, visi
         user.press("Measure again")
         user.tap(*share(0.5, 5))
         user.tap(*share(16.5, 5))
-        user.press("Enter the distance")
-        user.fill("Distance in metres", 32)
-        user.press("Set the scale")
+        user.give_distance(32)
         user.sees("12 surveyed places")
         assert places(site) == before
         user.press(choice)
@@ -169,7 +168,7 @@ def test_a_zone_is_drawn_and_edited_by_keyboard_alone(site, visit):
         keys.press(arrow)
         user.page.locator(".leaflet-pan-anim").wait_for(state="detached")
     user.page.get_by_label("Name").press_sequentially("Desk\n")
-    user.sees("Saved zone Desk")
+    user.did("Saved zone Desk")
     a, b, c = site.get("/zones")[-1]["polygon"]
     assert b[0] > a[0] and b[1] == pytest.approx(a[1], abs=0.05) and c[1] > b[1]
 
@@ -178,7 +177,7 @@ def test_a_zone_is_drawn_and_edited_by_keyboard_alone(site, visit):
     user.button("Corner 4").wait_for()
     user.fill("Name", "Bench")
     keys.press("Enter")
-    user.sees("Saved zone Bench")
+    user.did("Saved zone Bench")
     assert [(zone["name"], len(zone["polygon"])) for zone in site.get("/zones")] == [("Bench", 4)]
     user.button("Undo").press("Enter")
     user.sees("Undone")
@@ -193,8 +192,7 @@ def test_places_are_corrected_redone_deleted_exported_and_imported(site, visit):
     user.press("It is really here")
     user.tap(*share(5, 4))
     user.press("Add to the survey")
-    user.press("Save now")
-    user.sees("Saved 1 place")
+    user.did("Saved 1 place")
     added = site.get("/survey/captures")[-1]
     assert math.dist((added["x"], added["y"]), (5, 4)) < 0.1
 
@@ -204,7 +202,6 @@ def test_places_are_corrected_redone_deleted_exported_and_imported(site, visit):
     user.tap(*share(5, 4))
     user.press("Redo")
     user.press("Capture it again")
-    user.press("Save now")
     until(lambda: added["id"] not in [capture["id"] for capture in site.get("/survey/captures")])
     user.press("Places 13")
     user.tap(*share(5, 4))
@@ -213,7 +210,7 @@ def test_places_are_corrected_redone_deleted_exported_and_imported(site, visit):
 
     user.upload("Import", "survey.csv", user.download("Export").encode())
     user.press("Replace the survey")
-    user.sees("Imported 12 places")
+    user.did("Imported 12 places")
     assert sorted(places(site)) == sorted(before)
     user.press("Undo")
     user.sees("Undone")
@@ -254,9 +251,6 @@ def test_layers_are_drawn_the_right_way_up_with_their_range(site, visit):
 
 
 def test_the_asset_table_says_what_is_missing(site, visit):
-    site.tags["t-1"] = (12, 3)
-    until(lambda: site.fix("t-1"))
-    del site.tags["t-1"]
     user = visit(f"{site.link}#assets")
     user.upload("Import", "assets.csv", b"tag,name\nt-1,Drill\nt-2,=Saw\n")
     user.press("Missing 2")

@@ -29,9 +29,7 @@ def set_up(user, site):
     user.sees("Tap the first point")
     user.tap(*share(0.5, 0.5))
     user.tap(*share(16.5, 0.5))
-    user.press("Enter the distance")
-    user.fill("Distance in metres", 16)
-    user.press("Set the scale")
+    user.give_distance(16)
     user.sees("The image covers")
     assert site.get("/floors")[0]["metres_per_pixel"] == pytest.approx(0.025, rel=0.01)
 
@@ -41,7 +39,7 @@ def set_up(user, site):
     user.sees("Tap where node2 is")
     if user.screen == "desk":
         user.button("node6").drag_to(user.page.locator("#map"))
-        user.sees("Placed node6")
+        user.did("Placed node6")
     user.drag("Anchor node1, ok", *share(1, 1))
     until(lambda: math.dist((1, 1), [site.get("/anchors")[0][axis] for axis in "xy"]) < TAP_M)
     user.press("Continue")
@@ -56,7 +54,7 @@ def survey(user, site):
     user.page.get_by_role("list", name="Reads per anchor").get_by_text("node6").wait_for()
     references = {f"ref-{n}": place for n, place in enumerate(GRID[1:], 1)}
     site.tags |= references
-    user.sees("Saved 1 place")
+    user.did("Saved 1 place")
 
     user.choose("Method", "Reference tags")
     user.choose("Tag to place", "ref-1")
@@ -64,7 +62,7 @@ def survey(user, site):
         user.sees(f"Tap where {tag} lies")
         user.tap(*share(*place))
     user.press("Capture 11 tags")
-    user.sees("Saved 11 places")
+    user.did("Saved 11 places")
     for capture in site.get("/survey/captures"):
         assert capture["enough"]
         assert math.dist(site.tags[capture["tag"]], (capture["x"], capture["y"])) < TAP_M

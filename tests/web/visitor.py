@@ -62,6 +62,15 @@ class Visitor:
         self.page.get_by_text(text).filter(visible=True).first.wait_for()
         assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
+    def did(self, edit):
+        """Wait for an edit to be the last one made. Unlike its toast, the undo button stays."""
+        self.button(f"Undo: {edit}").wait_for()
+
+    def give_distance(self, metres):
+        self.press("Enter the distance")
+        self.fill("Distance in metres", metres)
+        self.press("Set the scale")
+
     def fact(self, name):
         return self.page.locator(".facts div", has_text=name).locator("dd").inner_text()
 

@@ -73,8 +73,8 @@ function placed(fixes, view) {
 function paintRadius(context, view, { fix, x, y, condition }, isSelected) {
   if (condition === "lost" || !fix.radius) return;
   circle(context, x, y, fix.radius * view.scale);
-  ink(context, { fill: colourOf(condition), alpha: isSelected ? 0.14 : 0.05 });
-  ink(context, { stroke: colourOf(condition), alpha: isSelected ? 0.7 : 0.16 });
+  ink(context, { fill: colourOf(condition), alpha: isSelected ? 0.14 : 0.025 });
+  ink(context, { stroke: colourOf(condition), alpha: isSelected ? 0.7 : 0.2 });
 }
 
 function paintTrail(context, view, { fix, at, condition }) {

@@ -12,6 +12,7 @@ export const map = L.map("map", {
   maxZoom: 10,
   zoomSnap: 0,
   zoomDelta: 0.5,
+  wheelPxPerZoomLevel: 140,
   zoomAnimation: false, // the canvases are drawn at the true zoom in every frame
   doubleClickZoom: false, // two quick taps are two corners
   keyboardPanDelta: 16,
