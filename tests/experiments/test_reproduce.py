@@ -8,8 +8,9 @@ from radiofix.core.errors import InputError
 from radiofix.experiments import liu2013, wang2017
 from radiofix.experiments.reproduce import reproduce
 from radiofix.experiments.results import Results, finding
-from radiofix.experiments.trials import Run, measured_trials, simulated_trials
+from radiofix.experiments.trials import Run, mean_by_place, measured_trials, simulated_trials
 from radiofix.reads.options import NO_OPTIONS
+from radiofix.reads.reading import read
 from tests.report.pages import Report
 
 
@@ -90,6 +91,20 @@ def test_single_reads_say_nothing_of_filters_and_a_missing_extra_is_named(tmp_pa
     text = Report(tmp_path / "report.html").text
     assert "typically has 1 read per anchor" in text
     assert "pip install" in text
+
+
+def test_a_places_fingerprint_leaves_out_an_anchor_that_it_seldom_hears():
+    rows = [
+        ("1", "a", -50),
+        ("2", "a", -60),
+        ("3", "a", -55),
+        ("3", "b", -90),
+        ("1", "c", -70),
+        ("2", "c", -80),
+    ]
+    reads = pl.DataFrame(rows, ["sample", "anchor", "rssi"], orient="row").with_columns(x=1.0, y=2.0)
+    fingerprints = mean_by_place(read(reads, placed=True).survey("mean")).evidence.dense()
+    assert fingerprints == pytest.approx(np.array([[-55, np.nan, -75]]), nan_ok=True)
 
 
 def test_liu2013_on_its_simulated_room(tmp_path):

@@ -103,7 +103,7 @@ def _filtered(
 
 
 def mean_by_place(survey: Survey) -> Survey:
-    """Return one fingerprint for each place, the mean of its samples."""
+    """Return each place's mean fingerprint, without the anchors that missed most of its samples."""
     evidence, first = survey.evidence, np.unique(survey.places.place, return_index=True)[1]
     place = survey.places.place[evidence.sample]
     pooled = summarise(
@@ -114,4 +114,5 @@ def mean_by_place(survey: Survey) -> Survey:
         anchors=evidence.anchors,
         filter="mean",
     )
-    return replace(survey.take(first), evidence=pooled)
+    usual = 2 * pooled.count >= np.bincount(survey.places.place)[pooled.sample]
+    return replace(survey.take(first), evidence=pooled.keep(usual))

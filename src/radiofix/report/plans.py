@@ -88,12 +88,14 @@ class Plan:
         height_in = min(shape * ((WIDTH_IN - 0.2 - 0.9 * coloured) / columns - 0.4), 3.8 + (shape > 2)) + 0.5
         figure, axes = panels(len(levels), columns, height_in + 0.13 * titles[0].count("\n"))
         figure.set_layout_engine("compressed", h_pad=0.06)
+        longest = max(len(line) for title in titles for line in title.split("\n"))
+        title_pt = min(8.5, 72 * (WIDTH_IN - 1.3) / columns / (0.62 * longest + 1))  # to fit its panel
         for n, (ax, level, (low, high)) in enumerate(zip(axes, levels, frames, strict=True)):
             # Every panel gets the same shape.
             half_m = np.array([1, shape]) * ((high - low) / [1, shape]).max() / 2
             xlim, ylim = ((low + high) / 2)[:, None] + np.outer(half_m, [-1, 1])
             ax.set(xlim=xlim, ylim=ylim, aspect="equal")
-            ax.set_title(titles[n], fontsize=8.5 if columns < 3 else 7.5)
+            ax.set_title(titles[n], fontsize=title_pt)
             ax.set(xlabel="x (m)" * (n + columns >= len(levels)), ylabel="y (m)" * (n % columns == 0))
             ax.spines[:].set_visible(True)
             ax.tick_params(labelsize=7)

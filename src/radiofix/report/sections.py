@@ -80,7 +80,7 @@ def add_radio_maps(
     )
     for first in range(0, len(shown), _MAX_RADIO_MAPS):
         some = shown[first : first + _MAX_RADIO_MAPS]
-        which = f"anchors {first + 1} to {first + len(some)}" if len(some) < len(shown) else "each anchor"
+        which = f"{len(some)} of these anchors" if len(some) < len(shown) else "each anchor"
         page.figure(
             f"The radio map of {which}.", surfaces(plan, cells, some, "RSSI (dBm)", "Anchor", "viridis")
         )
