@@ -100,6 +100,14 @@ def test_one_lost_row_for_a_silence_of_years(model, step, smooth):
     assert errors(found.filter(pl.col("time") > NOW + 1e8), back).max() < 3.5
 
 
+@pytest.mark.parametrize("smooth", [False, True])
+def test_a_tag_that_falls_silent_in_a_corner_stays_there_as_its_radius_grows(model, smooth):
+    reads = pl.concat([reads_along([(18, 8), (1, 1)], 20), reads_along([(9, 9)], 60, tag="u")])
+    silent = radiofix.track(model, reads.drop("x", "y"), smooth=smooth).filter(tag="t")[19:]
+    assert silent["radius"][-1] > 2 * silent["radius"][0]
+    assert np.ptp(silent.select("x", "y").to_numpy(), axis=0).max() <= (1.0 if smooth else 0)
+
+
 def test_a_tag_that_is_weaker_than_the_surveys_is_allowed_for(model, live):
     weaker = radiofix.track(model, READS.with_columns(pl.col("rssi") - 5))
     assert errors(weaker[40:], WALK).mean() < 1.25 * errors(live[40:], WALK).mean()

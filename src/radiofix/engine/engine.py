@@ -51,7 +51,7 @@ class Engine:
         self._listener = Listener(None, settings)
         self._ticks = self._listener.ticks
         self._health = Health(self._listener, None)
-        self._membership = Membership(self._ticks.tick_s)
+        self._membership = Membership()
         self._clocks, self._repeats = Clocks(self._ticks.tick_s, settings.wait_s), Repeats()
         self._tags: Table = np.zeros(0, _TAG)
         self._zones: Sequence[Zone] = ()

@@ -1,8 +1,7 @@
 """Sightings into fixes: the model's likelihood, the filter, and the model's reading of the posterior."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from radiofix.core.arrays import Floats, Ints, blocks
 from radiofix.core.evidence import Evidence
 from radiofix.core.fixes import LOST, NO_KNOWN_ANCHOR, Fixes
 from radiofix.core.places import Places
+from radiofix.engine.chains import Block, Chains
 from radiofix.engine.listener import Sighting
 from radiofix.model.model import Model
-from radiofix.tracking.belief import PACE, Beliefs, Filter, news
+from radiofix.tracking.belief import Beliefs, Filter, news
 from radiofix.tracking.gain import GAINS_DB, GainFit, accumulated, gains_db
 from radiofix.tracking.motion import Motion
 from radiofix.tracking.slots import Table, make_room
@@ -26,53 +26,12 @@ _LARGEST_BLOCK = 1 << 23
 _LEAST_ROWS = 128  # below this, the model's matrix products run well under their rate
 
 
-@dataclass(frozen=True)
-class _Block:
-    """The rows with evidence of some tags, in time order. The first `n_settled` are to get fixes."""
-
-    rows: Ints  # counted through all the sightings
-    slots: Ints
-    evidence: Evidence
-    pace: Table
-    n_settled: int
-
-    @classmethod
-    def of(cls, sightings: Sequence[Sighting], settled: int, first_slot: int, last_slot: int) -> Self:
-        parts, offset = [], 0
-        for sighting in sightings:
-            first, end = np.searchsorted(sighting.slots, [first_slot, last_slot + 1])
-            rows = first + np.flatnonzero(sighting.evidence.heard[first:end])
-            evidence = sighting.evidence if len(rows) == len(sighting.slots) else sighting.evidence.take(rows)
-            parts.append((offset + rows, sighting.slots[rows], evidence, sighting.pace.take(rows)))
-            offset += len(sighting.slots)
-        numbers, slots, evidences, paces = zip(*parts, strict=True)
-        return cls(
-            np.concatenate(numbers),
-            np.concatenate(slots),
-            Evidence.concat(evidences),
-            np.concatenate(paces, dtype=PACE),
-            sum(map(len, numbers[:settled])),
-        )
-
-
-class _Chains:
-    """Each tag's rows in time order. All tags' first rows are worked in one round, then their second."""
-
-    def __init__(self, slots: Ints, n_settled: int) -> None:
-        order = np.argsort(slots, kind="stable")
-        self.rank, self.previous = np.empty((2, len(slots)), np.int64)
-        self.rank[order] = np.arange(len(slots)) - np.searchsorted(slots[order], slots[order])
-        self.previous[order] = np.roll(order, 1)
-        self.rounds = np.split(np.argsort(self.rank, kind="stable"), np.cumsum(np.bincount(self.rank))[:-1])
-        self.last = np.arange(len(slots)) < n_settled  # marks each tag's last settled row
-        self.last[self.previous[self.last & (self.rank > 0)]] = False
-
-
 class Follower:
     def __init__(self, model: Model, step_s: float) -> None:
         self._model = model
         self._filter = Filter(Motion(model.cells, step_s), step_s)
         self._beliefs = Beliefs(model.cells)
+        self._last_xy_m = np.zeros((0, 2))
         self._gain_fit = GainFit(model.bayes) if model.cells.places.has_xy else None
         self._gain_scores = np.zeros((0, len(GAINS_DB)), np.float32)
 
@@ -92,17 +51,19 @@ class Follower:
         placed = np.concatenate([sighting.evidence.heard for sighting in sightings[:settled]]) > 0
         lost = np.concatenate([sighting.lost for sighting in sightings[:settled]])
         self._beliefs.make_room(int(slots.max()) + 1)
-        make_room(self._gain_scores, int(slots.max()) + 1)
+        for array in (self._gain_scores, self._last_xy_m):
+            make_room(array, int(slots.max()) + 1)
 
         done: list[Ints] = [np.flatnonzero(~placed)]
         fixes = [_missing_fixes(len(done[0]))]
         tags, n_cells = np.flatnonzero(np.bincount(slots[placed])), len(self._model.cells)
         budget = min(max(_BLOCK, _LEAST_ROWS * n_cells) * len(sightings), _LARGEST_BLOCK)
         for some in blocks(len(tags), len(sightings) * n_cells, budget):
-            block = _Block.of(sightings, settled, tags[some][0], tags[some][-1])
-            posterior = self._posteriors(block, smooth=ahead is not None)
+            block = Block.of(sightings, settled, tags[some][0], tags[some][-1])
+            chains = Chains(block.slots, block.n_settled)
+            posterior = self._posteriors(block, chains, smooth=ahead is not None)
             rows = slice(block.n_settled)
-            found = self._model.read_out(posterior)
+            found = self._held(self._model.read_out(posterior), block, chains, smooth=ahead is not None)
             fixes.append(replace(found, status=self._model.status(block.evidence.take(rows), found)))
             done.append(block.rows[rows])
             if inspect:
@@ -110,8 +71,8 @@ class Follower:
         found = Fixes.concat(fixes).take(np.argsort(np.concatenate(done), kind="stable"))
         return replace(found, status=np.where(lost, LOST, found.status))
 
-    def _posteriors(self, block: _Block, *, smooth: bool) -> Floats:
-        slots, pace, chains = block.slots, block.pace, _Chains(block.slots, block.n_settled)
+    def _posteriors(self, block: Block, chains: Chains, *, smooth: bool) -> Floats:
+        slots, pace = block.slots, block.pace
         pace["first"] |= (chains.rank == 0) & ~self._beliefs.has(slots)
         posterior = self._model.log_likelihood(self._without_gains(block, chains))
         for rank, rows in enumerate(chains.rounds):
@@ -128,7 +89,20 @@ class Follower:
                 posterior[settled] = self._beliefs.steady(slots[settled], posterior[settled], pace[settled])
         return posterior[: block.n_settled]
 
-    def _without_gains(self, block: _Block, chains: _Chains) -> Evidence:
+    def _held(self, fixes: Fixes, block: Block, chains: Chains, *, smooth: bool) -> Fixes:
+        """Keep a tag in place until its next reads: a spreading posterior drifts away from the walls."""
+        held, xy_m = (block.pace["fresh"] == 0) & ~block.pace["first"], fixes.places.xy_m.copy()
+        if held.any():
+            for rows in reversed(chains.rounds[1:] if smooth else []):  # hindsight knows where it was heading
+                held[chains.previous[rows]] &= held[rows] | block.pace["first"][rows]
+            for rank, rows in enumerate(chains.rounds):
+                on = rows[held[rows] & (rows < block.n_settled)]
+                xy_m[on] = xy_m[chains.previous[on]] if rank else self._last_xy_m[block.slots[on]]
+        self._last_xy_m[block.slots[chains.last]] = xy_m[chains.last[: block.n_settled]]
+        radius_m = np.hypot(fixes.radius_m, np.hypot(*(xy_m - fixes.places.xy_m).T))
+        return replace(fixes, places=replace(fixes.places, xy_m=xy_m), radius_m=radius_m)
+
+    def _without_gains(self, block: Block, chains: Chains) -> Evidence:
         evidence, scores = block.evidence, self._gain_scores[block.slots]
         weight = news(block.pace) * (block.pace["moving"] > SURELY_MOVING)
         if self._gain_fit and len(walking := np.flatnonzero(weight)):

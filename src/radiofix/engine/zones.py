@@ -19,6 +19,7 @@ MAX_CORNERS = 1000
 # that it grows slowly down to _LIKELY, and then fades. A near-certain change takes 2 s; one of 65 %, 20 s.
 _SURE, _LIKELY, _SLOWLY = 0.72, 0.55, 0.15
 _ENOUGH_DOUBT_S = 0.3
+_LONGEST_SAY_S = 3.0  # the most time that one step with reads speaks for
 _RADIUS_IN_SIGMAS = 2.146  # of a round normal distribution, the radius that holds 90 %
 
 
@@ -90,8 +91,7 @@ class ZoneMap:
 class Membership:
     """The zones that tags are held to be in. It outlasts a lost track, and a change of zones or model."""
 
-    def __init__(self, step_s: float) -> None:
-        self._step_s = step_s
+    def __init__(self) -> None:
         self._map: ZoneMap | None = None
         self._inside: Ints = np.zeros(0, np.int64)  # ascending pairs of slot and zone
         self._doubt_s = np.zeros(0)
@@ -127,7 +127,10 @@ class Membership:
         sureness = np.zeros(len(slots))
         np.maximum.at(sureness, row, np.where(entering, inside, 1 - inside))
         growth = np.maximum(sureness - _SURE, _SLOWLY * (sureness - _LIKELY))
-        doubt_s = np.maximum(self._doubt_s[slots] + growth * self._step_s, 0)
+        doubt_s = np.maximum(
+            self._doubt_s[slots] + growth * (pace["fresh"] > 0) * np.minimum(pace["since_s"], _LONGEST_SAY_S),
+            0,
+        )
         # A tag that has surely left a zone, or entered one, takes all the zones of its fix at once.
         changes = pace["first"] | (doubt_s >= _ENOUGH_DOUBT_S)
         self._doubt_s[slots] = np.where(changes, 0, doubt_s)
