@@ -65,11 +65,11 @@ def advise(model: Model) -> Advice:
     suspects, floors = _mislabelled(model), len(np.unique(cells.places.floor)) > 1
     if cells.places.has_xy:
         error_m, mean_m = model.expected_error_m(cells.places), float(held_out.scores.mean_m or 0)
-        peaks = _peaks(
-            np.where(error_m > _WEAK * mean_m, error_m, 0), cells, max(4 * mean_m, 10 * cells.pitch_m)
-        )
+        apart_m = max(4 * mean_m, 10 * cells.pitch_m)
+        peaks = _peaks(np.where(error_m > _WEAK * mean_m, error_m, 0), cells, apart_m)
         weak, weak_error_m = cells.places.take(peaks), error_m[peaks]
-        next_places = _widest_gaps(model.survey.places, cells, error_m, 3)
+        gap_m = KDTree(_apart(cells, model.survey.places.distinct())).query(_apart(cells, cells.places))[0]
+        next_places = cells.places.take(_peaks(gap_m * error_m, cells, apart_m))
     else:
         weak, weak_error_m, next_places = Places.at([]), np.empty(0), _weakest_zones(model)
     looks_like = held_out.fixes.places.take(suspects)
@@ -83,7 +83,12 @@ def suggest_places(places: Places, n: int) -> Places:
     if not places.has_xy or len(places.distinct()) < 2:
         return Places.at([])
     cells = surveyed_cells(places, max_cells=2_000)
-    return _widest_gaps(places, cells, np.ones(len(cells)), n)
+    at, picked = _apart(cells, cells.places), []
+    gap_m = KDTree(_apart(cells, places.distinct())).query(at)[0]
+    for _ in range(min(n, len(cells))):
+        picked.append(gap_m.argmax())
+        gap_m = np.minimum(gap_m, np.linalg.norm(at - at[picked[-1]], axis=1))
+    return cells.places.take(np.array(picked, np.int64))
 
 
 def _mislabelled(model: Model) -> Ints:
@@ -135,13 +140,3 @@ def _peaks(score: Floats, cells: Cells, apart_m: float) -> Ints:
         peaks.append(score.argmax())
         score = np.where(np.linalg.norm(at - at[peaks[-1]], axis=1) < apart_m, 0, score)
     return np.array(peaks, np.int64)
-
-
-def _widest_gaps(surveyed: Places, cells: Cells, need: Floats, n: int) -> Places:
-    """Pick cells by their need times their distance from any place surveyed or picked."""
-    at, picked = _apart(cells, cells.places), []
-    gap_m = KDTree(_apart(cells, surveyed.distinct())).query(at)[0]
-    for _ in range(min(n, len(cells))):
-        picked.append((gap_m * need).argmax())
-        gap_m = np.minimum(gap_m, np.linalg.norm(at - at[picked[-1]], axis=1))
-    return cells.places.take(np.array(picked, np.int64))

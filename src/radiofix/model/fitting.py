@@ -10,6 +10,7 @@ from radiofix.core.errors import InputError
 from radiofix.core.progress import Progress, part, silent
 from radiofix.core.survey import AnchorPositions, Survey
 from radiofix.locators.bayes import Bayes
+from radiofix.locators.parallel import share_jobs
 from radiofix.model.baseline import three_nn
 from radiofix.model.blend import Blend
 from radiofix.model.methods import fitter
@@ -69,9 +70,10 @@ def choose_filter(reads: Reads) -> str:
     power = usable(reads.survey("power"))
     if np.median(power.evidence.count) < 3:
         return "power"
-    shares = {name: unexplained_share(usable(reads.survey(name))) for name in ("mean", "median", "gaussian")}
-    shares["power"] = _CLEARLY_BETTER * unexplained_share(power)
-    return min(shares, key=shares.__getitem__)
+    others = {name: usable(reads.survey(name)) for name in ("mean", "median", "gaussian")}
+    shares = share_jobs(unexplained_share, [power, *others.values()], most_threads=2)
+    shares[0] *= _CLEARLY_BETTER
+    return ["power", *others][int(np.argmin(shares))]
 
 
 def _fit(

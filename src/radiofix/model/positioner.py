@@ -8,10 +8,12 @@ from radiofix.core.arrays import Floats, blocks
 from radiofix.core.evidence import Evidence
 from radiofix.core.fixes import NO_KNOWN_ANCHOR, OK, Fixes
 from radiofix.core.posterior import Estimate
+from radiofix.locators.parallel import share_jobs
 from radiofix.model.blend import Blend
 from radiofix.model.point import PointLocator
 
 _BLOCK_CELLS = 1 << 17  # scores worked on at once, so that a block stays in the cache
+_MOST_THREADS = 4  # more would wait for the interpreter's lock
 _LEAST_ROWS = 128  # below this, matrix products run well under their rate
 
 
@@ -21,9 +23,10 @@ class Positioner:
     radius_per_spread: float | None = None  # None: not calibrated
 
     def fixes(self, evidence: Evidence) -> Fixes:
-        parts = [
-            self.fixes_from(self.locator.estimate(evidence.take(rows))) for rows in self._blocks(evidence)
-        ]
+        def located(rows: slice) -> Fixes:
+            return self.fixes_from(self.locator.estimate(evidence.take(rows)))
+
+        parts = share_jobs(located, self._blocks(evidence), most_threads=_MOST_THREADS)
         return Fixes.concat(parts).withheld(evidence.heard == 0, NO_KNOWN_ANCHOR) if parts else Fixes.none()
 
     def log_likelihood(self, evidence: Evidence) -> Floats:

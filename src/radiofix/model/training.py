@@ -1,7 +1,8 @@
 """Fitting a positioner, and trying it on held-out places to learn its weights and radius."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from radiofix.core.places import Places
 from radiofix.core.posterior import Estimate, estimate, softmax
 from radiofix.core.progress import Progress, silent
 from radiofix.core.survey import AnchorPositions, Survey
+from radiofix.locators.parallel import share_jobs
 from radiofix.model.blend import Blend
 from radiofix.model.methods import LEARNS_WEIGHTS, Fitter, fitter
-from radiofix.model.point import PointLocator, Regressor, fit_point_locator
+from radiofix.model.point import PointLocator
 from radiofix.model.positioner import Positioner
 from radiofix.model.radius import radius_per_spread
 from radiofix.model.recipe import Recipe
@@ -28,6 +30,7 @@ from radiofix.radiomap.area import surveyed_cells
 MAX_ANCHORS, MAX_FLOORS, MAX_ZONES = 20_000, 500, 2_000
 _MAX_TRIED = 1_500  # held-out samples; more would not change the weights or the radius
 _CELLS_PER_PLACE, _ROOM_CELLS, _CAMPUS_CELLS = 8, 600, 8_000
+_MOST_FITS = 2  # at once: each holds up to a gigabyte
 _MAP_ENTRIES = 24_000_000  # anchors × cells
 
 
@@ -40,10 +43,14 @@ class Trial:
     rows: Ints  # in order of fold
     n_groups: int
 
-    def splits(self) -> Iterator[tuple[Survey, Evidence]]:
-        for number in np.unique(self.fold[self.rows]):
-            asked = self.rows[self.fold[self.rows] == number]
-            yield self.survey.take(self.fold != number), self.survey.evidence.take(asked)
+    @property
+    def folds(self) -> list[int]:
+        return [int(number) for number in np.unique(self.fold[self.rows])]
+
+    def split(self, number: int) -> tuple[Survey, Evidence]:
+        """Return the survey without one fold, and that fold's chosen samples."""
+        asked = self.rows[self.fold[self.rows] == number]
+        return self.survey.take(self.fold != number), self.survey.evidence.take(asked)
 
 
 def train(survey: Survey, recipe: Recipe, anchors: AnchorPositions | None = None) -> Positioner:
@@ -55,12 +62,6 @@ def train(survey: Survey, recipe: Recipe, anchors: AnchorPositions | None = None
     return Positioner(fit(survey, cells))
 
 
-def train_regressor(survey: Survey, fit: Callable[[Evidence, Floats], Regressor]) -> Positioner:
-    """Fit any regressor in the way that the built-in ones are."""
-    survey = usable(survey)
-    return Positioner(fit_point_locator(survey, cells_for(survey), fit))
-
-
 def usable(survey: Survey) -> Survey:
     """Leave out samples that nothing heard, and refuse a survey that cannot tell places apart."""
     survey = survey if survey.evidence.heard.all() else survey.take(survey.evidence.heard > 0)
@@ -69,14 +70,14 @@ def usable(survey: Survey) -> Survey:
         raise InputError(
             f"the survey has reads from {'only one' if len(survey) else 'no'} {kind}. Survey at least two."
         )
-    for count, most, what in (
+    for number, most, what in (
         (len(survey.evidence.anchors), MAX_ANCHORS, "anchors"),
         (places.level.max() + 1, MAX_FLOORS, "floors"),
         (len(np.unique(places.zone)), MAX_ZONES, "zones"),
     ):
-        if count > most:
+        if number > most:
             raise LimitError(
-                f"the survey has {count:,} {what}, and a model takes {most:,}. Fit each site on its own."
+                f"the survey has {number:,} {what}, and a model takes {most:,}. Fit each site on its own."
             )
     return survey
 
@@ -101,22 +102,24 @@ def train_and_try(
     fit: Fitter, cells: Cells, trial: Trial, progress: Progress = silent
 ) -> tuple[Positioner, Fixes]:
     """Return the positioner fitted on the whole survey, and its method's fixes for the held-out rows."""
-    n_fits = trial.fold.max() + 2
-    progress("fitting", 0)
-    locator, true = fit(trial.survey, cells), trial.survey.places.take(trial.rows)
+    true, done = trial.survey.places.take(trial.rows), count(1)
 
-    def refits() -> Iterator[tuple[Blend | PointLocator, Evidence]]:
-        for done, (known, asked) in enumerate(trial.splits(), 1):
-            progress("trying held-out places", done / n_fits)
-            yield fit(known, cells), asked
+    def job(number: int | None) -> Any:
+        """Fit the whole survey, or leave out a fold and return what the fit makes of it."""
+        known, asked = (trial.survey, None) if number is None else trial.split(number)
+        fitted = fit(known, cells)
+        progress("fitting, and trying held-out places", next(done) / (len(trial.folds) + 1))
+        if asked is None:
+            return fitted
+        return fitted.terms(asked) if isinstance(fitted, Blend) and fitted.bayes else fitted.estimate(asked)
 
+    locator, *parts = share_jobs(job, [None, *trial.folds], most_threads=_MOST_FITS)
     if isinstance(locator, Blend) and locator.bayes:
-        terms = _joined([part.terms(asked) for part, asked in refits() if isinstance(part, Blend)])
+        terms = _joined(parts)
         weights = learn_weights(terms, true, cells, trial.n_groups)
         locator = replace(locator, weights=USUAL | weights)
         found = estimate(softmax(np.asarray(sum(weights[name] * terms[name] for name in terms))), cells)
     else:
-        parts = [part.estimate(asked) for part, asked in refits()]
         spread_m, probability = (
             np.concatenate([getattr(p, name) for p in parts]) for name in ("spread_m", "probability")
         )
