@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar, TypeVarTuple
 
-from radiofix.core.fixes import LOST, NO_KNOWN_ANCHOR
+from radiofix.core.fixes import LOST
 from radiofix.engine.engine import Engine
 from radiofix.engine.records import Intake, Step
 from radiofix.reads.batch import ReadBatch
@@ -30,7 +30,6 @@ class Live:
         self.accepted = self.fixes = 0
         self.rejected: Counter[str] = Counter()
         self.lag_s = 0.0  # how long after it was due the last step was done
-        self._placed: dict[str, Fix] = {}  # the latest fix that had a place
         self._stepped = stepped
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
         self._queued = self._waiting = 0
@@ -91,7 +90,7 @@ class Live:
 
     async def forget(self, tag: str) -> None:
         await self.call(self.engine.forget, tag)
-        self._drop(tag)
+        self.latest.pop(tag, None)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
@@ -104,19 +103,7 @@ class Live:
 
     def _take(self, step: Step, fixes: list[Fix]) -> None:
         for tag in step.forgotten:
-            self._drop(tag)
-        for index, fix in enumerate(fixes):
-            tag, status = fix["tag"], fix["status"]
-            if status == LOST and tag in self._placed:
-                fixes[index] = {**self._placed[tag], "time": fix["time"], "status": LOST}
-            elif status in (LOST, NO_KNOWN_ANCHOR):
-                fix["floor"] = None
-            else:
-                self._placed[tag] = fix
-            self.latest[tag] = fixes[index]
+            self.latest.pop(tag, None)
+        self.latest.update(zip(step.tags, fixes, strict=True))
         self.fixes += len(fixes)
         self._stepped(step, fixes)
-
-    def _drop(self, tag: str) -> None:
-        self.latest.pop(tag, None)
-        self._placed.pop(tag, None)
