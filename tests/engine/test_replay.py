@@ -120,6 +120,11 @@ def test_a_dead_anchor_and_an_unknown_one_are_named(model, caplog):
     assert "does not know: e2." in caplog.text
 
 
+@pytest.mark.parametrize("method", ["knn", "elm", "bayes"])
+def test_other_methods_track_too(method):
+    assert errors(radiofix.track(radiofix.fit(surveyed(), method=method), READS), WALK).mean() < 2
+
+
 def test_a_tag_takes_the_stairs_once():
     model = radiofix.fit(surveyed(floors=2))
     reads = on_floor(reads_along([(2, 2), (18, 8)], 60, noise=4), (pl.col("time") > NOW + 30).cast(int))

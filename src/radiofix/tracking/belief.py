@@ -24,7 +24,7 @@ PACE = np.dtype(
 _WANDER_M2_PER_S = 1.4
 _SPEED_M_PER_S = 1.0  # along each axis: between scans that are seconds apart, a walker keeps on
 _STRAIGHT_S = 10.0  # for about this long
-_ERROR_LASTS_S = 0.7  # evidence closer together than this repeats the same error
+_ERROR_LASTS_S = 0.8  # evidence closer together than this repeats the same error
 _SETTLING, _MOST_SETTLING_S = 0.3, 15.0  # a still fix is averaged over this share of its stillness
 _LOYALTY = 3.0  # the odds that a tag stays on its floor, or in its zone, against equal evidence
 

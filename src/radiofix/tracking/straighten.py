@@ -9,7 +9,7 @@ import numpy as np
 
 from radiofix.core.arrays import Floats, Ints
 
-_WIDTH_S = 3.0  # tuned on the walks of ble-tetam and ble-flat, and on simulated ones at walking pace
+_WIDTH_S = 3.3  # tuned on the walks of ble-tetam and ble-flat, and on simulated ones at walking pace
 REACH_S = 3 * _WIDTH_S
 NARROWING = 0.9  # of the radius, as the error falls by about a tenth
 _LAG_S = 0.4  # a fix rests on reads that are on average this much older than it
