@@ -14,7 +14,7 @@ from radiofix.core.cells import Cells
 
 _FLOOR_CHANGES_PER_S = 0.003
 _JUMPS_PER_S = 0.001  # to anywhere, so that a track which has gone astray can come back
-_ZONE_CHANGES_PER_S = 0.05
+_ZONE_CHANGES_PER_S = 0.5  # of a moving tag; fewer made probabilities too high on ble-tetam cut in nine
 _NEGLIGIBLE = 1e-3  # of a tag's probability, in a tile that is then not worth the work
 _TILE, _REACH = 64, 20  # in cells: the side of a tile, and the longest step
 
