@@ -8,6 +8,7 @@ from hypothesis import settings
 
 # Tests run in parallel already, and idle BLAS threads spin while they wait for a core.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("SCIPY_ARRAY_API", "1")  # scikit-learn skips one estimator check without it
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.register_profile("fuzz", deadline=None, max_examples=5000, database=None)
@@ -44,10 +45,7 @@ def pytest_addoption(parser):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if (
-        report.skipped
-        and item.config.getoption("--no-skips")
-        and "RADIOFIX_SHARED" not in str(report.longrepr)
-    ):
+    skipped = report.skipped and not hasattr(report, "wasxfail")
+    if skipped and item.config.getoption("--no-skips") and "RADIOFIX_SHARED" not in str(report.longrepr):
         report.outcome = "failed"
     return report

@@ -136,6 +136,8 @@ def test_phase_is_used_where_there_is_some_and_not_needed():
         errors(fitted.locate(r), tested).mean() for r in (tested, tested.drop("phase", "frequency"))
     )
     assert with_m < 0.3 < without_m < 1.8
+    fixes = fitted.locate(tested.drop("phase", "frequency"))
+    assert (errors(fixes, tested) <= fixes["radius"].to_numpy()).mean() >= 0.8
 
 
 @pytest.mark.parametrize("method", ["auto", "bayes", "kernel-elm", "knn", "elm"])

@@ -24,9 +24,6 @@ Inspector = Callable[[Ints, Floats, Fixes, Table], None]
 _BLOCK = 1 << 19  # probabilities that stay in the processor's cache
 _LARGEST_BLOCK = 1 << 23
 _LEAST_ROWS = 128  # below this, the model's matrix products run well under their rate
-# A survey with phase calibrates the radius on fixes that have it, which a moving or seldom read tag does not.
-# On rfid-r420-15ft, the same posterior spread needs about this much more radius from RSSI alone.
-_WIDER_WITHOUT_PHASE = 0.35
 
 
 class Follower:
@@ -34,7 +31,6 @@ class Follower:
         self._model = model
         self._filter = Filter(Motion(model.cells, step_s), step_s)
         self._beliefs = Beliefs(model.cells)
-        self._calibrated_with_phase = np.isfinite(model.survey.evidence.path_m).any()
         self._last_xy_m = np.zeros((0, 2))
         self._gain_fit = GainFit(model.bayes) if model.cells.places.has_xy else None
         self._gain_scores = np.zeros((0, len(GAINS_DB)), np.float32)
@@ -76,11 +72,9 @@ class Follower:
         return replace(found, status=np.where(lost, LOST, found.status))
 
     def _judged(self, fixes: Fixes, evidence: Evidence) -> Fixes:
-        radius_m = fixes.radius_m
-        if self._calibrated_with_phase:
-            lacking = np.bincount(evidence.sample, np.isnan(evidence.path_m), len(evidence)) / evidence.heard
-            radius_m = radius_m * (1 + _WIDER_WITHOUT_PHASE * lacking)
-        return replace(fixes, radius_m=radius_m, status=self._model.status(evidence, fixes))
+        return replace(
+            self._model.positioner.widened(fixes, evidence), status=self._model.status(evidence, fixes)
+        )
 
     def _posteriors(self, block: Block, chains: Chains, *, smooth: bool) -> Floats:
         slots, pace = block.slots, block.pace

@@ -1,6 +1,6 @@
 """A fitted locator with its radius: evidence in, fixes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,10 +21,12 @@ _LEAST_ROWS = 128  # below this, matrix products run well under their rate
 class Positioner:
     locator: Blend | PointLocator
     radius_per_spread: float | None = None  # None: not calibrated
+    wider_without_phase: float = 0.0  # the share by which RSSI alone needs more, where the survey had phase
 
     def fixes(self, evidence: Evidence) -> Fixes:
         def located(rows: slice) -> Fixes:
-            return self.fixes_from(self.locator.estimate(evidence.take(rows)))
+            block = evidence.take(rows)
+            return self.widened(self.fixes_from(self.locator.estimate(block)), block)
 
         parts = share_jobs(located, self._blocks(evidence), most_threads=_MOST_THREADS)
         return Fixes.concat(parts).withheld(evidence.heard == 0, NO_KNOWN_ANCHOR) if parts else Fixes.none()
@@ -40,6 +42,14 @@ class Positioner:
         status = np.full(len(estimate.places), OK)
         radius_m = estimate.spread_m * (np.nan if self.radius_per_spread is None else self.radius_per_spread)
         return Fixes(estimate.places, radius_m, estimate.probability, status)
+
+    def widened(self, fixes: Fixes, evidence: Evidence) -> Fixes:
+        """Widen each radius by the share of its anchors that gave no path length."""
+        if not self.wider_without_phase:
+            return fixes
+        lacking = np.bincount(evidence.sample, np.isnan(evidence.path_m), len(evidence))
+        growth = self.wider_without_phase * lacking / np.maximum(evidence.heard, 1)
+        return replace(fixes, radius_m=fixes.radius_m * (1 + growth))
 
     def _blocks(self, evidence: Evidence) -> list[slice]:
         width = len(self.locator.cells if isinstance(self.locator, Blend) else self.locator.cells.runs)

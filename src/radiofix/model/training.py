@@ -113,12 +113,15 @@ def train_and_try(
             return fitted
         return fitted.terms(asked) if isinstance(fitted, Blend) and fitted.bayes else fitted.estimate(asked)
 
+    phaseless = None
     locator, *parts = share_jobs(job, [None, *trial.folds], most_threads=_MOST_FITS)
     if isinstance(locator, Blend) and locator.bayes:
         terms = _joined(parts)
         weights = learn_weights(terms, true, cells, trial.n_groups)
         locator = replace(locator, weights=USUAL | weights)
-        found = estimate(softmax(np.asarray(sum(weights[name] * terms[name] for name in terms))), cells)
+        found = _blended(terms, weights, cells)
+        if terms.pop("path", None) is not None:
+            phaseless = _blended(terms, weights, cells)
     else:
         spread_m, probability = (
             np.concatenate([getattr(p, name) for p in parts]) for name in ("spread_m", "probability")
@@ -128,8 +131,16 @@ def train_and_try(
     if isinstance(locator, PointLocator) and true.has_xy:
         locator = replace(locator, error_m=max(float(np.median(error_m)), cells.pitch_m))
         found = replace(found, spread_m=np.full(len(true), locator.error_m))
-    positioner = Positioner(locator, radius_per_spread(found.spread_m, error_m, trial.n_groups))
+    factor, wider = radius_per_spread(found.spread_m, error_m, trial.n_groups), 0.0
+    if factor and phaseless:
+        needed = radius_per_spread(phaseless.spread_m, distances(phaseless.places, true), trial.n_groups)
+        wider = max((needed or 0) / factor - 1, 0.0)
+    positioner = Positioner(locator, factor, wider)
     return positioner, positioner.fixes_from(found)
+
+
+def _blended(terms: dict[str, Floats], weights: dict[str, float], cells: Cells) -> Estimate:
+    return estimate(softmax(np.asarray(sum(weights[name] * term for name, term in terms.items()))), cells)
 
 
 def _joined(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
