@@ -6,6 +6,7 @@ import sys
 import polars as pl
 import pytest
 
+import radiofix
 from tests.sites import BETWEEN, GRID, errors, reads_at
 
 
@@ -72,3 +73,16 @@ def test_a_folder_of_real_reader_logs_fits_as_typed(cli, shared):
     ours_m, three_nn_m = map(float, summary.partition("mean error")[2].split()[:3:2])
     assert "64 places, 4 anchors, 4.0 × 4.0 m" in summary
     assert ours_m < 0.85 * three_nn_m
+
+
+def test_locate_replaces_earlier_fixes_and_no_other_file(cli, files):
+    radiofix.fit(files / "survey.csv", method="knn").save(files / "m.rfx")
+    (files / "logs").mkdir()
+    log = (files / "test.csv").rename(files / "logs" / "test.csv")
+    before = log.read_bytes()
+    assert "holds no fixes" in cli("locate", "m.rfx", "logs", "-o", log, ok=False).stderr
+    assert log.read_bytes() == before
+    assert "written as CSV" in cli("locate", "m.rfx", "logs", "-o", "fixes.xlsx", ok=False).stderr
+    (files / "fixes.csv").write_text("sample,x,y,floor,radius,status\n")
+    cli("locate", "m.rfx", "logs", "-o", "fixes.csv")
+    assert pl.read_csv(files / "fixes.csv").height == len(BETWEEN)

@@ -43,7 +43,7 @@ def fit(
     """Learn a site from a survey, and print its error on held-out places."""
     from radiofix.evaluation.advice import advise
     from radiofix.model import fitting
-    from radiofix.model.file import check_replaceable, load
+    from radiofix.model.file import check_replaceable
     from radiofix.model.summary import describe
 
     check_output(output)
@@ -57,7 +57,7 @@ def fit(
             interpolate=interpolate,
             set=dict(map(_setting, settings or [])),
             seed=seed,
-            update=load(update) if update else None,
+            update=update,
             progress=progress,
             **vars(options),
         )

@@ -16,12 +16,14 @@ def inspect(
 ) -> None:
     """Show what was understood of a survey, a log or a model."""
     from radiofix.reads.files import is_model
+    from radiofix.reads.ids import listed
     from radiofix.reads.summary import describe_reads
 
     for path in filter(is_model, files):
         from radiofix.model.file import load
         from radiofix.model.summary import describe
 
-        print(describe(load(path)))
+        model = load(path)
+        print(describe(model), f"Anchors: {listed(list(model.anchors), 50)}", sep="\n\n")
     if logs := [path for path in files if not is_model(path)]:
         print(describe_reads(logs, options))

@@ -8,8 +8,12 @@ import typer
 
 from radiofix.cli.reading import reading_options
 from radiofix.core.atomic import check_output
+from radiofix.core.errors import InputError
 from radiofix.model.recipe import FILTERS
 from radiofix.reads.options import ReadOptions
+
+_HEADER = b"sample,x,y,floor,radius,status"
+_OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".gz", ".rfx")
 
 
 @reading_options("window")
@@ -31,4 +35,15 @@ def locate(
 
     if output:
         check_output(output, inputs=[model, *reads])
+        _check_takes_fixes(output)
     write_csv(load(model).locate(reads, filter=filter, **vars(options)), output or sys.stdout)
+
+
+def _check_takes_fixes(output: Path) -> None:
+    """Only earlier fixes are replaced: a slip of `-o` must not cost a log or a model."""
+    if output.is_file():
+        with output.open("rb") as file:
+            if file.read(len(_HEADER)) not in (b"", _HEADER):
+                raise InputError(f"{output} exists and holds no fixes. Give the output another name.")
+    if output.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"{output}: fixes are written as CSV. Give a name that ends in .csv.")

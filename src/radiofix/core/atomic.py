@@ -14,7 +14,7 @@ from radiofix.core.errors import InputError
 def check_output(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
     """Return the file that writing to `path` would replace, or refuse before any long work."""
     target = Path(path).resolve()
-    if target.exists() and not target.is_file():
+    if Path(path).exists() and not target.is_file():
         raise InputError(f"{path} is not a regular file. Give the name of a file to write.")
     if not target.parent.is_dir():
         raise InputError(f"{path}: the folder {Path(path).parent} does not exist. Create it first.")

@@ -43,6 +43,11 @@ class Places:
     def take(self, rows: slice | Ints | Bools) -> Self:
         return type(self)(self.xy_m[rows], self.floor[rows], self.building[rows], self.zone[rows])
 
+    def spelled_like(self, known: Self) -> Self:
+        """Give zones and buildings that differ only in letter case one spelling, that of `known` first."""
+        building, zone = _respelled(self.building, known.building), _respelled(self.zone, known.zone)
+        return type(self)(self.xy_m, self.floor, building, zone)
+
     @cached_property
     def has_xy(self) -> bool:
         return bool(np.isfinite(self.xy_m).any())
@@ -70,6 +75,14 @@ class Places:
     def distinct(self) -> Self:
         """Return each place once, so that row `k` is the place that `place` numbers `k`."""
         return self.take(np.unique(self.place, return_index=True)[1])
+
+
+def _respelled(names: Texts, known: Texts) -> Texts:
+    distinct, index = np.unique(names, return_inverse=True)
+    spelling: dict[str, str] = {}
+    for name in (*dict.fromkeys(known.tolist()), *distinct.tolist()):
+        spelling.setdefault(name.casefold(), name)
+    return np.array([spelling[name.casefold()] for name in distinct.tolist()], np.str_)[index]
 
 
 def _numbered(*keys: Floats | Ints | Texts) -> Ints:

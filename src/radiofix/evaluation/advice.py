@@ -1,6 +1,6 @@
 """What would make a survey better: labels to check, anchors that add nothing, and where to measure next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -9,11 +9,12 @@ from radiofix.core.arrays import Floats, Ints
 from radiofix.core.cells import Cells
 from radiofix.core.metrics import distances
 from radiofix.core.places import Places
-from radiofix.model.model import Model
+from radiofix.model.model import Model, Validation
 from radiofix.radiomap.area import spacing_m, surveyed_cells
 
 _MOST = 5  # items of each kind
 _WEAK = 1.4  # times the site's mean error
+_NOTICEABLE_M = 0.1
 _IDLE = 0.25  # of an anchor's noise variance: a map that varies less than this tells places apart no better
 _RARE = 2  # samples
 
@@ -51,7 +52,7 @@ class Advice:
 
     def _named(self, places: Places) -> list[str]:
         return [
-            (f"({x:.1f}, {y:.1f})" if places.has_xy else zone)
+            (f"({x:z.1f}, {y:z.1f})" if places.has_xy else zone)
             + f" on floor {floor}" * self.floors
             + f" of building {building}" * bool(building)
             for (x, y), floor, building, zone in zip(
@@ -64,12 +65,7 @@ def advise(model: Model) -> Advice:
     cells, held_out = model.cells, model.validation
     suspects, floors = _mislabelled(model), len(np.unique(cells.places.floor)) > 1
     if cells.places.has_xy:
-        error_m, mean_m = model.expected_error_m(cells.places), float(held_out.scores.mean_m or 0)
-        apart_m = max(4 * mean_m, 10 * cells.pitch_m)
-        peaks = _peaks(np.where(error_m > _WEAK * mean_m, error_m, 0), cells, apart_m)
-        weak, weak_error_m = cells.places.take(peaks), error_m[peaks]
-        gap_m = KDTree(_apart(cells, model.survey.places.distinct())).query(_apart(cells, cells.places))[0]
-        next_places = cells.places.take(_peaks(gap_m * error_m, cells, apart_m))
+        weak, weak_error_m, next_places = _weak_and_next(model, suspects)
     else:
         weak, weak_error_m, next_places = Places.at([]), np.empty(0), _weakest_zones(model)
     looks_like = held_out.fixes.places.take(suspects)
@@ -91,6 +87,37 @@ def suggest_places(places: Places, n: int) -> Places:
     return cells.places.take(np.array(picked, np.int64))
 
 
+def _weak_and_next(model: Model, suspects: Ints) -> tuple[Places, Floats, Places]:
+    """Return weak areas, their errors, and places to measure. A doubtful label has no part in them."""
+    cells, tried, surveyed = model.cells, model.validation, model.survey.places.distinct()
+    at, sound = _apart(cells, surveyed), ~np.isin(tried.true.place, tried.true.place[suspects])
+    if not sound.any():
+        return Places.at([]), np.empty(0), Places.at([])
+    doubtful = np.zeros(len(surveyed), bool)
+    doubtful[KDTree(at).query(_apart(cells, tried.true.take(suspects)))[1]] = True
+    tried = Validation(
+        tried.rows[sound], tried.true.take(sound), tried.fixes.take(sound), tried.three_nn.take(sound)
+    )
+
+    spots = _within(cells, surveyed.take(~doubtful))
+    error_m, mean_m = replace(model, validation=tried).expected_error_m(spots), tried.scores.mean_m or 0
+    gap_m = KDTree(at).query(points := _apart(cells, spots))[0]
+    apart_m = max(4 * mean_m, 10 * cells.pitch_m)
+    weak = _peaks(np.where(error_m > max(_WEAK * mean_m, _NOTICEABLE_M), error_m, 0), points, apart_m)
+    wanted = _peaks(np.where(gap_m > _NOTICEABLE_M, gap_m * error_m, 0), points, apart_m)
+    return spots.take(weak), error_m[weak], spots.take(wanted)
+
+
+def _within(cells: Cells, places: Places) -> Places:
+    """Return the cells, each moved inside its floor's outermost places: past those may be a wall."""
+    level, parts = cells.level_of(places), []
+    for number in np.unique(level):
+        floor, xy_m = cells.places.take(cells.runs[number]), places.xy_m[level == number]
+        inside_m = floor.xy_m.clip(xy_m.min(axis=0), xy_m.max(axis=0))
+        parts.append(replace(floor, xy_m=inside_m))
+    return Places.concat(parts)
+
+
 def _mislabelled(model: Model) -> Ints:
     """Return a held-out sample of each place whose samples are all surely placed somewhere far off."""
     fixes, true = model.validation.fixes, model.validation.true
@@ -99,7 +126,10 @@ def _mislabelled(model: Model) -> Ints:
         far_m = max(2 * spacing_m(true), 3 * float(np.median(error_m)))
         oddness = np.where(error_m > far_m, error_m / fixes.radius_m / 2.5, 0)
     else:
-        oddness = np.where(fixes.places.zone != true.zone, fixes.probability / 0.9, 0)
+        # A zone of one sample is unknown while that is held out, so it is always taken for another.
+        zone = model.survey.places.place
+        known = np.bincount(zone)[zone[model.validation.rows]] > 1
+        oddness = np.where(known & (fixes.places.zone != true.zone), fixes.probability / 0.9, 0)
     place = true.place
     first = np.unique(place, return_index=True)[1]
     least = np.full(len(first), np.inf)
@@ -132,9 +162,8 @@ def _apart(cells: Cells, places: Places) -> Floats:
     return np.column_stack([places.xy_m - cells.origin_m, cells.level_of(places) * 4 * np.ptp(cells.local_m)])
 
 
-def _peaks(score: Floats, cells: Cells, apart_m: float) -> Ints:
-    """Return the three cells with the highest positive score that are `apart_m` from each other."""
-    at = _apart(cells, cells.places)
+def _peaks(score: Floats, at: Floats, apart_m: float) -> Ints:
+    """Return the three points with the highest positive score that are `apart_m` from each other."""
     peaks: list[np.intp] = []
     while len(peaks) < 3 and score.max() > 0:
         peaks.append(score.argmax())

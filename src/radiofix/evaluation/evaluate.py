@@ -1,7 +1,8 @@
 """A model's error on reads whose true places are known."""
 
 import logging
-from dataclasses import asdict, dataclass
+import os
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,8 +15,9 @@ from radiofix.core.evidence import Evidence
 from radiofix.core.fixes import Fixes
 from radiofix.core.metrics import Scores, distances, score
 from radiofix.core.places import Places
+from radiofix.model.file import opened
 from radiofix.model.model import Model
-from radiofix.model.summary import confusion, confusion_table, score_table
+from radiofix.model.summary import confusion, confusion_table, counted, score_table
 from radiofix.model.table import fix_columns
 from radiofix.reads.options import ReadOptions, Source
 from radiofix.reads.reading import read
@@ -29,10 +31,12 @@ class Evaluation:
     names: Texts
     true: Places
     fixes: Fixes
+    has_floors: bool = True  # whether the true floors are known
 
     @cached_property
     def scores(self) -> Scores:
-        return score(self.fixes, self.true)
+        scores = score(self.fixes, self.true)
+        return scores if self.has_floors else replace(scores, floor_hit_rate=None)
 
     @property
     def error_m(self) -> Floats:
@@ -53,7 +57,7 @@ class Evaluation:
     def __repr__(self) -> str:
         scores = self.scores
         missing = f", of which {scores.no_fix:,} got no fix and have no error" if scores.no_fix else ""
-        text = f"{scores.samples:,} samples{missing}\n{score_table({'': scores})}"
+        text = f"{counted(scores.samples, 'sample')}{missing}\n{score_table({'': scores})}"
         return (
             text
             if self.model.cells.places.has_xy
@@ -61,25 +65,29 @@ class Evaluation:
         )
 
 
-def evaluate(model: Model, reads: Source, *, filter: str = "auto", **options: Any) -> Evaluation:
+def evaluate(
+    model: Model | str | os.PathLike[str], reads: Source, *, filter: str = "auto", **options: Any
+) -> Evaluation:
     """Locate reads that carry their true places. The keywords are the command line's options."""
+    model = opened(model)
     tested = read(reads, ReadOptions.of(**options), placed=True, remembered=model.memory)
     true, known = tested.places, model.cells.places
     if true is None or not (true.has_xy if known.has_xy else true.has_zones):
-        raise InputError(
-            f"To evaluate this model, the reads need their true {'x and y' if known.has_xy else 'zone'}."
-        )
+        wanted = "x and y" if known.has_xy else "zone"
+        raise InputError(f"{tested.source}: to evaluate this model, the reads need their true {wanted}.")
     evidence = tested.evidence(model.filter_for(filter), model.anchors)
     if not evidence.heard.any():
         raise InputError(
-            f"The reads share no anchor with the model, whose first is {model.anchors[0]!r}. "
-            "Give reads from its site."
+            f"{tested.source}: the reads share no anchor with the model, whose first is "
+            f"{model.anchors[0]!r}. Give reads from its site."
         )
     if np.isin(_signatures(evidence), _signatures(model.survey.evidence)).mean() > 0.5:
         _log.warning(
             "Most of these samples are in the model's survey, so the error below is too low to expect."
         )
-    return Evaluation(model, tested.names, true, model.fixes(evidence))
+    if known.floor.any() and not tested.has_floors:
+        _log.info("%s names no floors, so the floor is not scored.", tested.source)
+    return Evaluation(model, tested.names, true.spelled_like(known), model.fixes(evidence), tested.has_floors)
 
 
 def _signatures(evidence: Evidence) -> Floats:

@@ -18,6 +18,7 @@ _KEY = "radiofix"
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
+    check_replaceable(Path(path))
     tree, arrays = encode(model)
     header = {"version": FORMAT_VERSION, "crc32": _checksum(tree, arrays), "model": tree}
     with replacing(path) as file:
@@ -46,6 +47,11 @@ def load(path: str | os.PathLike[str]) -> Model:
     except (safetensors.SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         pass
     raise ModelFileError(f"{path} is cut off or damaged. Copy it again, or fit the survey again.")
+
+
+def opened(model: Model | str | os.PathLike[str]) -> Model:
+    """Return a model that is given as itself or as its file."""
+    return model if isinstance(model, Model) else load(model)
 
 
 def is_model(path: str | os.PathLike[str]) -> bool:

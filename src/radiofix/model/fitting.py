@@ -1,7 +1,9 @@
 """`radiofix.fit`: from a survey's files to a model."""
 
 import logging
+import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,13 +15,16 @@ from radiofix.locators.bayes import Bayes
 from radiofix.locators.parallel import share_jobs
 from radiofix.model.baseline import three_nn
 from radiofix.model.blend import Blend
+from radiofix.model.file import opened
 from radiofix.model.methods import fitter
 from radiofix.model.model import Model, Validation
 from radiofix.model.recipe import Recipe
 from radiofix.model.training import cells_for, plan_trial, train_and_try, usable
-from radiofix.model.update import updated
+from radiofix.model.update import updated, with_positions
 from radiofix.radiomap.gp import fit_radio_map, unexplained_share
 from radiofix.reads.anchors import match_anchors, read_anchor_positions
+from radiofix.reads.ids import listed
+from radiofix.reads.memory import joined, other_unit
 from radiofix.reads.options import ReadOptions, Source
 from radiofix.reads.reading import Reads, read
 
@@ -36,7 +41,7 @@ def fit(
     interpolate: str | None = None,
     set: Mapping[str, Any] | None = None,
     seed: int = 0,
-    update: Model | None = None,
+    update: Model | str | os.PathLike[str] | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Model:
@@ -45,6 +50,9 @@ def fit(
     The keywords are the command line's options; `set` is a dict of the method's settings. With `update`, the
     survey is added to that model's, and its method, settings and anchor positions carry over unless given.
     """
+    if not isinstance(set or {}, Mapping):
+        raise InputError(f"set={set!r} cannot be used. Give a dict, as in set={{'n_neighbors': 5}}.")
+    update = opened(update) if update else None
     recipe = Recipe(method or "auto", filter, interpolate, dict(set or {}), seed)
     recipe = _carried_over(update, recipe, method) if update else recipe
     reading = ReadOptions.of(**options)
@@ -53,15 +61,21 @@ def fit(
     reads = read(survey, reading, placed=True, remembered=update.memory if update else None)
     positions = update.anchor_positions if update else None
     if anchors is not None:
-        positions = read_anchor_positions(anchors, reading)
-        _check_named(positions, reads.anchors + (update.anchors if update else ()))
+        given = read_anchor_positions(
+            anchors, replace(reading, unit=reading.unit or other_unit(reads.memory))
+        )
+        _check_named(given, reads.anchors + (update.anchors if update else ()))
+        positions = with_positions(positions, given)
     try:
+        if update and update.survey.places.floor.any() and not reads.has_floors:
+            raise InputError("the model's survey names floors, so an update needs a floor column too.")
         recipe = recipe.resolved(choose_filter(reads) if recipe.learns_filter else filter)
         samples = reads.survey(recipe.filter)
+        _tell_unheard(samples)
         samples = usable(updated(update.survey, samples) if update else samples)
     except InputError as error:
         raise type(error)(f"{_named(survey)}: {error}") from None
-    memory = reads.memory or (update.memory if update else {})
+    memory = joined(reads.memory, update.memory) if update else reads.memory
     return _fit(samples, recipe, positions, memory, part(progress, 0.1, 1))
 
 
@@ -119,7 +133,15 @@ def _check_named(positions: AnchorPositions, surveyed: tuple[str, ...]) -> None:
             "Use the names that `radiofix inspect` shows for the survey."
         )
     if unknown:
-        _log.info("%d anchors with a position are not in the survey, such as %r.", len(unknown), unknown[0])
+        _log.info("These anchors have a position, but are not in the survey: %s.", listed(unknown))
+
+
+def _tell_unheard(survey: Survey) -> None:
+    place = survey.places.place
+    lost = np.bincount(place, survey.evidence.heard)[place] == 0
+    if lost.any():
+        names = listed(list(dict.fromkeys(survey.names[lost].tolist())))
+        _log.warning("No anchor heard anything where these samples were taken: %s.", names)
 
 
 def _named(source: Source) -> str:

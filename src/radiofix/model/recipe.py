@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, Self
 
 from radiofix.core.errors import InputError
@@ -36,7 +37,7 @@ class Recipe:
         ):
             if value not in known:
                 raise InputError(f"{option} {value} is not known. Choose from {', '.join(known)}.")
-        if not 0 <= self.seed < 2**32:
+        if not isinstance(self.seed, Integral) or not 0 <= self.seed < 2**32:
             raise InputError(f"--seed {self.seed} cannot be used. Give a whole number from 0 to {2**32 - 1}.")
 
     @property

@@ -34,8 +34,11 @@ def describe(model: Model) -> str:
         counted(len(places.distinct()), "place" if places.has_xy else "zone"),
     ]
     facts.append(counted(len(model.anchors), "anchor"))
-    if places.level.max():
-        facts.append(counted(places.level.max() + 1, "floor"))
+    n_floors, n_buildings = places.level.max() + 1, len(np.unique(places.building))
+    if n_floors > n_buildings:
+        facts.append(counted(n_floors, "floor"))
+    if n_buildings > 1:
+        facts.append(counted(n_buildings, "building"))
     if places.has_xy:
         facts.append("{:.1f} × {:.1f} m".format(*np.ptp(places.xy_m, axis=0)))
     how = [

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from radiofix.core.arrays import Floats, Ints, Texts
@@ -31,5 +32,6 @@ def fix_columns(fixes: Fixes, model: "Model") -> dict[str, pl.Series]:
     if known.has_buildings:
         columns["building"] = label(places.building, pl.String)
     if known.has_zones:
-        columns |= {"zone": label(places.zone, pl.String), "probability": number(fixes.probability)}
+        columns["zone"] = label(places.zone, pl.String).replace("", None)
+        columns["probability"] = number(np.where(places.zone == "", np.nan, fixes.probability))
     return columns

@@ -9,7 +9,8 @@ from radiofix.core.arrays import Bools
 from radiofix.core.errors import InputError
 from radiofix.core.evidence import Evidence
 from radiofix.core.places import Places
-from radiofix.core.survey import Survey
+from radiofix.core.survey import AnchorPositions, Survey
+from radiofix.model.summary import counted
 from radiofix.radiomap.area import spacing_m
 from radiofix.reads.anchors import match_anchors
 
@@ -41,20 +42,40 @@ def updated(old: Survey, new: Survey) -> Survey:
     ]
     both = Survey(
         Evidence.concat(parts),
-        Places.concat([old.places, new.places]),
+        Places.concat([old.places, new.places.spelled_like(old.places)]),
         np.concatenate([old.names, new.names]),
         np.concatenate([old.time_s, new.time_s]),
     )
     outdated = _outdated(both, len(old), _SAME_PLACE * spacing_m(old.places) if old.places.has_xy else 0.5)
-    _log.info("Added %d samples, and dropped %d older ones at the same places.", len(new), outdated.sum())
+    replaced, stale = (int(part.sum()) for part in np.split(outdated, [len(old)]))
+    _log.info("Added %s in place of %d older.", counted(len(new) - stale, "sample"), replaced)
+    if stale:
+        _log.warning("Left out %s: the model has later ones from there.", counted(stale, "sample"))
     return both.take(~outdated)
+
+
+def with_positions(old: AnchorPositions | None, new: AnchorPositions) -> AnchorPositions:
+    """Add the old positions of the anchors that `new` does not name."""
+    if old is None:
+        return new
+    kept = np.setdiff1d(np.arange(len(old.names)), match_anchors(new.names, old.names))
+    return AnchorPositions(
+        new.names + tuple(old.names[k] for k in kept),
+        np.concatenate([new.xy_m, old.xy_m[kept]]),
+        np.concatenate([new.z_m, old.z_m[kept]]),
+        np.concatenate([new.floor, old.floor[kept]]),
+    )
 
 
 def _outdated(both: Survey, n_old: int, reach_m: float) -> Bools:
     places = both.places
     apart = 4 * reach_m * (places.level if places.has_xy else places.place)
     old, new = np.split(np.column_stack([np.nan_to_num(places.xy_m), apart]), [n_old])
-    old_s, new_s = np.split(both.time_s, [n_old])
+    # A visit to a place is kept or dropped whole, by the time of its last sample.
+    visit = 2 * places.place + (np.arange(len(both)) >= n_old)
+    last_s = np.full(visit.max() + 1, np.nan)
+    np.fmax.at(last_s, visit, both.time_s)
+    old_s, new_s = np.split(last_s[visit], [n_old])
     old_gap_m, newer = KDTree(new).query(old)
     new_gap_m, older = KDTree(old).query(new)
     # A comparison with a missing time is false, and then the update counts as the newer.

@@ -99,7 +99,10 @@ class _Parser:
         frame = self._regular(block, numbers)
         if frame is None:
             return self._irregular(block, line), line + block.count("\n")
-        return self.rows(frame, range(line, line + frame.height)), line + frame.height
+        rows = self.rows(frame, range(line, line + frame.height))
+        if frame.to_series().has_nulls() and "\n\n" in f"\n{block}":  # an empty line is no row of empty cells
+            rows = rows.keep(np.array(list(map(bool, block.split("\n")[: frame.height]))))
+        return rows, line + frame.height
 
     def _regular(self, block: str, numbers: dict[str, pl.DataType]) -> pl.DataFrame | None:
         """Parse a block in which each line is one row, or return None."""
@@ -140,7 +143,7 @@ class _Parser:
                         f"{self.name}, line {start}: {len(record)} cells, but the header names {width}. "
                         f"Put quotes around any cell that holds a {self.separator!r}, or name each column."
                     )
-                if any(record):
+                if any(record) or len(record) == width > 1:
                     cells += (record + [""] * width)[:width]
                     lines.append(start)
                     if len(cells) > 2 * BLOCK_CHARACTERS:

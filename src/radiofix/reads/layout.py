@@ -53,6 +53,10 @@ def find_layout(table: Table, options: ReadOptions, known_anchors: Collection[st
         )
     if len(positive) > 1 and "anchor" not in roles:
         raise wrong_scale(table.name, f"columns {listed(positive)}", options.rssi_scale)
+    if len(table.columns) == 1 and " " in table.columns[0].strip():
+        raise NoSignalError(
+            f"{table.name} has one column, {listed(table.columns)}. Separate columns with commas or tabs."
+        )
     remedy = "--column rssi=NAME" if "anchor" in roles else "--column rssi=NAME --column anchor=NAME"
     raise NoSignalError(f"{table.name} has no RSSI column, nor a column per anchor. {found} Give {remedy}.")
 

@@ -71,7 +71,8 @@ class Log:
         if self.options.rssi_scale not in (None, "dbm") and in_dbm(self.table, self.layout):
             raise wrong_scale(self.table.name, listed(self.layout.levels, 3), self.options.rssi_scale)
         clock = Clock(roles["time"], roles.get("date"), exact=timed) if "time" in roles else None
-        for rows in self.table.batches(self._numeric()):
+        # In a table of anchors alone, an empty row is a sample that nothing heard, and later ones count on.
+        for rows in self.table.batches(self._numeric(), blanks=not roles and not self.layout.ignored):
             count: range | Ints = range(self.n_rows + 1, self.n_rows + len(rows) + 1)
             self.n_rows += len(rows)
             time_s = clock.seconds(rows) if clock else None

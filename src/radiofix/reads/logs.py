@@ -111,7 +111,9 @@ class Logs:
             logger.warning("%s", note)
         for note in log.notes if log.n_rows else ["there are no reads in it."] * (len(self.inputs) > 1):
             self._notes.setdefault(note, []).append(log.table.name)
-        if (entry := memory.describe(log.table, log.layout, log.options)) not in self.layouts[:20]:
+        if (entry := memory.describe(log.table, log.layout, log.options)) not in self.layouts[
+            : memory.MOST_LAYOUTS
+        ]:
             self.layouts.append(entry)
         columns = [(role, log.layout.roles[role]) for role in (*ROLES, "date") if role in log.layout.roles]
         columns += [("anchors", listed(list(log.layout.anchors)))] * log.layout.wide
@@ -125,7 +127,7 @@ def several(files: list[str]) -> str:
 
 def _spelling_key(anchor: str) -> str:
     """A word or a MAC address is one anchor in any letter case. Short ids such as `a` and `A` are two."""
-    return anchor.casefold() if sum(map(str.isalpha, anchor)) > 2 or len(anchor) >= 12 else anchor
+    return anchor.casefold() if sum(map(str.isalpha, anchor)) > 1 or len(anchor) >= 12 else anchor
 
 
 def only_places(table: Table) -> bool:

@@ -11,6 +11,8 @@ from radiofix.reads.layout import Layout, find_layout, in_dbm
 from radiofix.reads.options import ReadOptions
 from radiofix.reads.table import Table
 
+MOST_LAYOUTS = 20
+
 Memory = Mapping[str, Any]
 """{"version": 1, "layouts": [...]}, with one entry from `describe` for each layout of the survey."""
 
@@ -28,6 +30,12 @@ def describe(table: Table, layout: Layout, options: ReadOptions) -> dict[str, An
         "not_heard": options.not_heard,
         "rssi_scale": options.rssi_scale,
     }
+
+
+def joined(newer: Memory, older: Memory) -> dict[str, Any]:
+    """Remember both surveys' layouts. The first that fits a file is used."""
+    kept = [entry for entry in older.get("layouts", ()) if entry not in newer["layouts"]]
+    return {**newer, "layouts": [*newer["layouts"], *kept][:MOST_LAYOUTS]}
 
 
 def sheets(memory: Memory) -> list[str]:

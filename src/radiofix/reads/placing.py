@@ -15,7 +15,7 @@ from radiofix.core.errors import InputError
 from radiofix.core.places import Places
 from radiofix.reads import names
 from radiofix.reads.codes import Coded, combine, factorize, ids
-from radiofix.reads.files import inputs, stem
+from radiofix.reads.files import Input, inputs, stem
 from radiofix.reads.ids import listed
 from radiofix.reads.log import Batch, Log, require_names
 from radiofix.reads.numbers import numbers
@@ -49,7 +49,16 @@ class Place(NamedTuple):
 
 def as_places(places: list[Place]) -> Places:
     x, y, floor, building, zone = zip(*places, strict=True)
-    return Places.at(np.array([x, y], float).T, floor, building, zone)
+    joined = Places.at(np.array([x, y], float).T, floor, building, zone)
+    return joined.spelled_like(joined)
+
+
+def floors_in_names(logs: list[Input]) -> list[int | None]:
+    """Return the floor that each log's name, or else its folder's, gives where the logs are of several."""
+    paths = [one.path.absolute() if one.path else Path() for one in logs]
+    matches = (_FLOOR_IN_NAME.search(path.name) or _FLOOR_IN_NAME.search(path.parent.name) for path in paths)
+    found = [int(match[1]) if match else None for match in matches]
+    return found if len(set(found) - {None}) > 1 else [None] * len(logs)
 
 
 def coordinate(rows: Rows, column: str, unit: str | None) -> Floats:
@@ -181,8 +190,11 @@ class PlaceTable:
 class Placer:
     """Gives the rows of one log their places. What a places table says goes before the log's own word."""
 
-    def __init__(self, log: Log, table: PlaceTable | None) -> None:
+    def __init__(self, log: Log, table: PlaceTable | None, floor: int | None) -> None:
+        """`floor` applies where neither the log nor the table gives one."""
         self._log, self._table = log, table
+        self._floor = {} if floor is None else {"floor": floor}
+        self.has_floor = False  # whether any row so far was given one
         roles = log.layout.roles
         self._named = _from_name(log) if table is None and "x" not in roles else {}
         self._file = table.file_key(log) if table and "file" in table.keys else ""
@@ -206,6 +218,7 @@ class Placer:
         ):
             roles = {role: name for role, name in roles.items() if role != "zone"}
         own = column_places(rows, {r: n for r, n in roles.items() if r not in given}, self._log.options.unit)
+        self.has_floor |= "floor" in {*own, *given, *self._floor}
         sources: dict[str, Coded[str] | Hashable] = {"file": self._file, "tag": batch.tag, "sample": sample}
         keys = [sources[key] for key in table.keys] if table else []
         codes, found = combine(len(rows), [*own.values(), *keys, None])
@@ -216,7 +229,8 @@ class Placer:
                 key = tuple(name.casefold() for name in values[len(own) : -1])
                 extra = table.places.get(key)
                 table.used.update([key] if extra else [])
-            places.append(None if extra is None else Place(**dict(zip(own, values, strict=False)), **extra))
+            parts: dict[str, Any] = self._floor | dict(zip(own, values, strict=False))
+            places.append(None if extra is None else Place(**parts | extra))
         for code, place in enumerate(places):
             if (
                 place is not None

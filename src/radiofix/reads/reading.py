@@ -22,7 +22,7 @@ from radiofix.reads.filters import check_filter, rounds, summarise
 from radiofix.reads.ids import listed, natural_order, reader_and_antenna
 from radiofix.reads.log import require_names
 from radiofix.reads.logs import Logs
-from radiofix.reads.memory import Memory
+from radiofix.reads.memory import MOST_LAYOUTS, Memory
 from radiofix.reads.numbers import matrix
 from radiofix.reads.options import NO_OPTIONS, ReadOptions, Source
 from radiofix.reads.placing import as_places, check_not_degrees, coordinate
@@ -45,6 +45,7 @@ class Reads:
     places: Places | None
     memory: dict[str, Any] = field(default_factory=dict)  # how it was read, for a model to keep
     source: str = "the reads"  # for messages
+    has_floors: bool = True  # False where every floor is 0 because none was given
 
     def evidence(self, filter: str, anchors: Sequence[str] | None = None) -> Evidence:
         """Return one row per name. With `anchors`, match onto them by name and ignore the rest."""
@@ -117,8 +118,9 @@ def collect(logs: Logs, *, placed: bool | None) -> Reads:
             tag=pl.Series([key.tag for key in keys], dtype=pl.Categorical).gather(table["sample"])
         )
     names = np.array(sample_names(keys, logs.labels(), window_s))
-    memory = {"version": 1, "layouts": logs.layouts[:20]}
-    return Reads(table, names, anchors, as_places(places) if places else None, memory, logs.name)
+    memory = {"version": 1, "layouts": logs.layouts[:MOST_LAYOUTS]}
+    where = as_places(places) if places else None
+    return Reads(table, names, anchors, where, memory, logs.name, samples.has_floors)
 
 
 def whole(samples: Samples, *, details: bool) -> pl.DataFrame:
@@ -229,10 +231,13 @@ def _summarise(
 
 def _tell_unknown(unknown: list[str], known: Sequence[str]) -> None:
     if unknown:
+        readers, antennas = zip(*map(reader_and_antenna, unknown), strict=True)
+        renamed = len(set(readers)) == 1 and (match_anchors(antennas, known) >= 0).all()
         logger.warning(
-            "Ignored anchors that the model does not know: %s. It knows %s.",
+            "Ignored anchors that the model does not know: %s. It knows %s.%s",
             listed(unknown),
             listed(list(known)),
+            " If that is the same reader under another name, give --column reader=" * bool(renamed),
         )
 
 

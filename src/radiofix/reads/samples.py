@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from radiofix.reads.codes import Coded, Vocabulary, combine, factorize, first_ro
 from radiofix.reads.ids import listed
 from radiofix.reads.log import Batch, Log, require_names
 from radiofix.reads.logs import Logs
-from radiofix.reads.placing import Place, Placer, PlaceTable
+from radiofix.reads.placing import Place, Placer, PlaceTable, floors_in_names
 
 UNLISTED = "rows of tags or samples that the places table does not list"
 
@@ -37,11 +38,12 @@ class Samples:
         self.logs, self.placed = logs, placed
         self.places: dict[int, Place] = {}
         self.whole_files: set[int] = set()  # the logs that have one place
+        self.has_floors = False  # whether any place was given a floor
         self.x_column, self.unit = "", logs.options.unit
         self._keys: Vocabulary[tuple[object, ...]] = Vocabulary()
         self._lines: dict[int, int] = {}
-        wanted = placed is not False and logs.options.places is not None
-        self._table = PlaceTable.read(logs.options.places, logs.options) if wanted else None
+        self._floors = floors_in_names(logs.inputs)
+        self._table: PlaceTable | None = None
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -58,7 +60,10 @@ class Samples:
     def frames(self, *, details: bool) -> Iterator[pl.DataFrame]:
         """Yield heard reads as sample, anchor, rssi, frequency and phase; with `details`, time too."""
         for file, log in self.logs.each(placed=self.placed is not False):
-            roles = log.layout.roles
+            roles, options = log.layout.roles, self.logs.options
+            if self.placed is not False and options.places is not None and not self._table:
+                # The log's unit may be one that the model remembers.
+                self._table = PlaceTable.read(options.places, replace(options, unit=log.options.unit))
             named = "sample" in roles or log.layout.wide
             placer = self._placer(file, log) if details or self._table or not named else None
             windowed = self.logs.options.window is not None and "sample" not in roles
@@ -91,7 +96,7 @@ class Samples:
     def _placer(self, file: int, log: Log) -> Placer | None:
         if self.placed is False:
             return None
-        placer = Placer(log, self._table)
+        placer = Placer(log, self._table, self._floors[file])
         if self.placed and not placer.possible:
             raise InputError(
                 f"{log.table.name} does not say where it was read. Add x,y or zone columns (or name them "
@@ -120,6 +125,7 @@ class Samples:
             )
             window = codes, starts.to_list()
         place = placer.places(batch, name) if placer else None
+        self.has_floors |= bool(placer and placer.has_floor)
         codes, keys = combine(len(rows), [file, name or "", batch.tag or "", window, None if name else place])
         if place is None:
             numbers = self._keys.number(keys)

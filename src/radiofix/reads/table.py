@@ -60,9 +60,14 @@ class Table:
     def columns(self) -> list[str]:
         return self.head.frame.columns
 
-    def batches(self, numeric: Collection[str] = ()) -> Iterator[Rows]:
-        """Yield the rows that hold something. A second thread parses one batch ahead."""
-        batches = (without_fillers(rows, self.notes) for rows in self.read(numeric))
+    def batches(self, numeric: Collection[str] = (), *, blanks: bool = False) -> Iterator[Rows]:
+        """Yield the rows that hold something. A second thread parses one batch ahead.
+
+        With `blanks`, rows of empty cells count too, but for those that end a file.
+        """
+        batches: Iterator[Rows] = (without_fillers(rows, self.notes, blanks) for rows in self.read(numeric))
+        if blanks and self.path:
+            batches = _without_blank_end(batches)
         worker = ThreadPoolExecutor(1)
         try:
             coming = worker.submit(next, batches, None)
@@ -93,11 +98,11 @@ def batch_rows(n_columns: int) -> int:
     return max(1, 4_000_000 // max(1, n_columns))
 
 
-def without_fillers(rows: Rows, notes: dict[str, None]) -> Rows:
+def without_fillers(rows: Rows, notes: dict[str, None], blanks: bool = False) -> Rows:
     """Drop empty rows, a spreadsheet's totals, and the header where it comes again in joined logs."""
     if not rows.frame.width:
         return rows
-    rows = _without_headers(_without_blanks(rows))
+    rows = _without_headers(rows if blanks else rows.keep(_filled(rows)))
     for first in _named_columns(rows.frame, 1):
         last = first.dtype == pl.String and len(rows) > 2 and first[-1]
         if last and _FOOTER.fullmatch(last.strip()) and (first == last).sum() == 1:
@@ -110,14 +115,24 @@ def _named_columns(frame: pl.DataFrame, most: int) -> list[pl.Series]:
     return [frame[name] for name in islice((n for n in frame.columns if not n.startswith(UNNAMED)), most)]
 
 
-def _without_blanks(rows: Rows) -> Rows:
+def _without_blank_end(batches: Iterator[Rows]) -> Iterator[Rows]:
+    held: list[Rows] = []
+    for rows in batches:
+        inner = np.logical_or.accumulate(_filled(rows)[::-1])[::-1].copy()
+        if inner.any():
+            yield from (*held, rows.keep(inner))
+            held = []
+        held.append(rows.keep(~inner))
+
+
+def _filled(rows: Rows) -> Bools:
     if any(not rows.frame.to_series(k).has_nulls() for k in range(1, rows.frame.width)):
-        return rows
+        return np.ones(len(rows), bool)
     filled = np.zeros(len(rows), bool)
     for column in rows.frame:
         marks = column.str.strip_chars() != "" if column.dtype == pl.String else column.is_not_null()
         filled |= marks.fill_null(False).to_numpy()
-    return rows.keep(filled)
+    return filled
 
 
 def _without_headers(rows: Rows) -> Rows:
