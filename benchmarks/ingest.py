@@ -2,6 +2,7 @@
 
 Simulated tags walk through an office with four zones. Every read has a time, history is written, and one
 listener takes all events. A fix's latency runs from the start of its step until the listener has it.
+The targets are no read lost, under 1,000 MB, and with 1,000 tags a latency under 1.5 s for 99 % of fixes.
 """
 
 import argparse
@@ -99,8 +100,8 @@ def main() -> None:
                 print(
                     f"live ingest, {tags:,} tags, {options.seconds:g} s: {run['rate']:,.0f} reads/s "
                     f"(offered {reads_per_s:,}); {run['lost']:,} lost, {run['refused']} calls refused; "
-                    f"{len(each):,} fixes, 99 % visible within {np.quantile(each, 0.99):.2f} s (target 1.5); "
-                    f"server {run['cores']:.2f} cores, {run['peak']:.0f} MB at most (target 1,000), "
+                    f"{len(each):,} fixes, 99 % visible within {np.quantile(each, 0.99):.2f} s; "
+                    f"server {run['cores']:.2f} cores, {run['peak']:.0f} MB at most, "
                     f"{run['growth']:+.0f} MB from the middle third to the last",
                     flush=True,
                 )

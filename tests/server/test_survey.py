@@ -129,10 +129,15 @@ def test_from_an_empty_site_to_a_live_fix(tmp_path, model_file):
         np.testing.assert_allclose(before.drop("anchor"), after.drop("anchor"), rtol=0, atol=1e-5)
 
 
-def test_a_correction_adds_to_a_model_from_a_file_and_does_not_replace_it(tmp_path, model_file):
-    with Server(tmp_path / "site", "--model", model_file) as server:
+def test_a_correction_adds_to_a_model_from_a_file_whatever_that_file_s_units(tmp_path):
+    in_feet = room_survey().with_columns(pl.col("x", "y") / 0.3048, -pl.col("rssi"), time=1e9, floor=0)
+    radiofix.fit(in_feet, unit="ft", rssi_scale="negated").save(tmp_path / "feet.rfx")
+    with Server(tmp_path / "site", "--model", tmp_path / "feet.rfx") as server:
         capture(server, [{"tag": "cart", "x": 3, "y": 3}], reads_at("cart", 3, 3, 20))
-        assert train(server)["current"]["places"] == room_survey().n_unique("sample") + 1
+        train(server)
+        (tmp_path / "trained.rfx").write_bytes(server.api.get("/model/file").content)
+    places = radiofix.load(tmp_path / "trained.rfx").survey.places.distinct().xy_m.round(2).tolist()
+    assert len(places) == 31 and [3, 3] in places
 
 
 def test_a_site_surveyed_by_zone_name_alone(tmp_path):
