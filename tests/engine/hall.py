@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from radiofix.core.cells import Cells
+from radiofix.core.evidence import Evidence
 from radiofix.core.fixes import OK, Fixes
 from radiofix.core.places import Places
 from radiofix.engine.engine import Engine
@@ -29,6 +30,7 @@ class HallModel:
     def __init__(self):
         self.cells = Cells(Places.at(np.mgrid[0:20.1:0.5, 0:10.1:0.5].reshape(2, -1).T), 0.5)
         self.map = levels(self.cells.places.xy_m)
+        self.survey = SimpleNamespace(evidence=Evidence.from_dense(self.map, self.anchors))
         self.positioner = SimpleNamespace(widened=lambda fixes, evidence: fixes)
         radio_map = SimpleNamespace(
             floor_dbm=0, rise_db=self.map.T, variance_db2=np.full(6, 2), read_variance_db2=4
