@@ -91,6 +91,9 @@ def test_a_tag_stays_on_its_side_of_a_wall_without_a_door(room_file):
     ("old", "new", "message"),
     [
         ("floors = 2", "flors = 2", "flors: not a known setting"),
+        ("size_m", "size", "size: not a known setting"),
+        ("[5]", "5", "wall 1 doors_m: should be a list"),
+        ("x = 8", "z = 250, x = 8", "anchor 2 z: Input should be less than or equal to 100"),
         ("floors = 2", "", "anchor 'loft' is on floor 1, so `floors` must be at least 2"),
         ("x = 8", "x = 9", "anchor 'loft' lies outside `size_m`"),
         ("x = 8", 'x = "far"', "anchor 2 x: Input should be a valid number"),
@@ -107,6 +110,18 @@ def test_a_tag_stays_on_its_side_of_a_wall_without_a_door(room_file):
 def test_a_mistake_in_a_room_file_is_named(room_file, old, new, message):
     with pytest.raises(InputError, match=re.escape(message)):
         radiofix.simulate(room_file(HOUSE.replace(old, new)))
+
+
+def test_a_kind_of_radio_may_be_typed_in_capitals(room_file):
+    assert load_room(room_file(HOUSE.replace('"ble"', '"BLE"'))).radio == load_room(room_file()).radio
+
+
+def test_an_area_whose_edges_cross_and_a_grid_of_one_point_are_refused(room_file):
+    bare = 'size_m = [8, 6]\nfloors = 2\nanchor = [{ name = "a", x = 0, y = 0 }]\nradio.kind = "ble"\n'
+    with pytest.raises(InputError, match="area 1: `polygon` crosses itself"):
+        load_room(room_file(bare + 'area = [{ name = "A", polygon = [[0, 0], [4, 0], [0, 4], [4, 4]] }]'))
+    with pytest.raises(InputError, match="fewer than two places a floor"):
+        radiofix.simulate(room_file(bare + "survey.pitch_m = 100"))
 
 
 @pytest.mark.parametrize("plan", ["pitch_m = 0.01, reads = 1", "pitch_m = 1, reads = 100000"])

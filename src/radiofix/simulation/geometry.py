@@ -79,8 +79,8 @@ def survey_places(room: Room) -> Places:
     grid_m = np.abs(first_m + np.indices(counts).reshape(2, -1).T * pitch_m).round(3)
     floors = [(floor, shapely.intersects_xy(open_floor(room, floor), grid_m)) for floor in range(room.floors)]
     places = Places.concat([places_in(room, grid_m[free], floor) for floor, free in floors])
-    if len(places) < 2:
-        raise InputError(f"{room.name}: the survey has fewer than two places. Lower its `pitch_m`.")
+    if len(np.unique(places.xy_m, axis=0)) < 2:
+        raise InputError(f"{room.name}: the survey has fewer than two places a floor. Lower its `pitch_m`.")
     return places
 
 

@@ -4,7 +4,7 @@ They were never adjusted to a position error. docs/simulator.md gives the source
 """
 
 PRESETS: dict[str, dict[str, float | bool]] = {
-    # One room with an Impinj R420. The sensitivity is the reader's rated one.
+    # One room with an Impinj R420. The sensitivity is assumed.
     "rfid": {
         "passive": True,
         "frequency_mhz": 915.0,
@@ -20,7 +20,7 @@ PRESETS: dict[str, dict[str, float | bool]] = {
         "dip_share": 0.93,
         "sensitivity_dbm": -84.0,
     },
-    # The median of three sites; per read, the one that kept its reads. The sensitivity is a CC2530's.
+    # The median of three sites; per read, the one that kept its reads. The sensitivity is assumed.
     "zigbee": {
         "frequency_mhz": 2440.0,
         "power_dbm": -46.0,

@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import shapely
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from radiofix.core.errors import InputError, LimitError
@@ -15,8 +16,15 @@ from radiofix.simulation.presets import PRESETS
 _BUILT_IN = Path(__file__).parent / "rooms"
 ROOMS = tuple(sorted(path.stem for path in _BUILT_IN.glob("*.toml")))
 MAX_FILE_BYTES = 1 << 20
+_CAUSES = {  # pydantic's own words for these are Python's, not TOML's
+    "extra_forbidden": "not a known setting",
+    "missing": "a value is needed",
+    "tuple_type": "should be a list, in square brackets",
+    "model_type": "should be a table of settings",
+}
 
 Metres = Annotated[float, Field(ge=0, le=2000)]
+Height = Annotated[float, Field(ge=0, le=100)]
 Length = Annotated[float, Field(ge=0.01, le=2000)]
 Decibels = Annotated[float, Field(ge=0, le=100)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -33,7 +41,7 @@ class Anchor(_Table):
     name: Name
     x: Metres
     y: Metres
-    z: Metres = 2.0  # above its own floor
+    z: Height = 2.0  # above its own floor
     floor: Floor = 0
 
 
@@ -59,6 +67,12 @@ class Area(_Table):
     name: Name
     polygon: tuple[Point, ...] = Field(min_length=3, max_length=1000)
     floor: Floor = 0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not shapely.Polygon(self.polygon).is_valid:
+            raise ValueError("`polygon` crosses itself or is flat: list its corners in order round the edge")
+        return self
 
 
 class RadioSettings(_Table):
@@ -90,9 +104,9 @@ class RadioSettings(_Table):
     def _fill(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        if str(given.get("kind")) not in PRESETS:
+        if (kind := str(given.get("kind")).strip().lower()) not in PRESETS:
             raise ValueError(f"`kind` must be one of {', '.join(PRESETS)}")
-        return PRESETS[given["kind"]] | given
+        return PRESETS[kind] | given | {"kind": kind}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -123,7 +137,7 @@ class Room(_Table):
     size_m: tuple[Annotated[float, Field(ge=1, le=2000)], Annotated[float, Field(ge=1, le=2000)]]
     floors: Annotated[int, Field(ge=1, le=50)] = 1
     floor_height_m: Length = 3.0
-    tag_height_m: Metres = 1.0
+    tag_height_m: Height = 1.0
     stairs: tuple[Point, ...] = Field((), max_length=20)  # each joins all floors
     radio: RadioSettings
     survey: SurveyPlan = SurveyPlan()
@@ -163,9 +177,10 @@ def load_room(room: str | os.PathLike[str]) -> Room:
     try:
         return Room.model_validate({"name": path.stem[:200]} | tomllib.loads(path.read_text("utf-8-sig")))
     except ValidationError as error:
-        first = error.errors()[0]
+        # A misspelt setting is also a missing one, and the misspelling is what to put right.
+        first = min(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
         where = " ".join(str(key + 1 if isinstance(key, int) else key) for key in first["loc"])
-        cause = "not a known setting" if first["type"] == "extra_forbidden" else first["msg"]
+        cause = _CAUSES.get(first["type"], first["msg"])
         parts = (str(room), where, cause.removeprefix("Value error, "))
         raise InputError(f"{': '.join(filter(None, parts))}. {remedy}") from None
     except (ValueError, RecursionError) as error:
