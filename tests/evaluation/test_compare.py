@@ -187,3 +187,22 @@ def test_the_command_takes_an_estimator_from_the_current_folder(cli, tmp_path, l
     assert len(result["differences"]) == 6
     assert "mine:Middle" in (tmp_path / "out.html").read_text(encoding="utf-8")
     assert "No module named 'absent'" in cli("compare", "survey.csv", "--method", "absent:X", ok=False).stderr
+
+
+def test_a_survey_is_not_its_own_test(lab):
+    with pytest.raises(InputError, match="the survey itself"):
+        compare(lab.survey, lab.survey.clone())
+
+
+def test_a_test_files_zones_match_in_any_letter_case(lab):
+    zone = pl.when(pl.col("x") > 5).then(pl.lit("Dock")).otherwise(pl.lit("Hall")).alias("zone")
+    survey, test = (reads.with_columns(zone).drop("x", "y") for reads in (lab.survey, lab.test))
+    shouted = test.with_columns(pl.col("zone").str.to_uppercase())
+    assert compare(survey, shouted).errors.equals(compare(survey, test).errors)
+
+
+def test_floors_are_not_scored_against_a_test_file_that_names_none(lab):
+    upstairs = lab.survey.with_columns(pl.col("sample", "anchor") + "'", floor=2)
+    survey = pl.concat([lab.survey.with_columns(floor=1), upstairs])
+    assert "floor_hit_rate" not in compare(survey, lab.test).table.columns
+    assert compare(survey, lab.test.with_columns(floor=2)).table["floor_hit_rate"].to_list() == [0]

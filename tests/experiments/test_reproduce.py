@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -91,6 +93,7 @@ def test_single_reads_say_nothing_of_filters_and_a_missing_extra_is_named(tmp_pa
     text = Report(tmp_path / "report.html").text
     assert "typically has 1 read per anchor" in text
     assert "pip install" in text
+    assert "So few test places" in text
 
 
 def test_a_places_fingerprint_leaves_out_an_anchor_that_it_seldom_hears():
@@ -121,6 +124,9 @@ def test_liu2013_on_its_simulated_room(tmp_path):
     done.page().write(tmp_path / "report.html")
     report = Report(tmp_path / "report.html")
     assert "simulated" in report.text
+    assert "The seeds are 0 to 1." in report.text
+    tally = re.findall(r"(\d+)\s+(?:of its claims|contradicted|not shown either|cannot be)", report.text)
+    assert sum(map(int, tally[:4])) == 5 == len(done.findings) - 1  # our control is no claim of the paper's
     assert [report.row(size)[-1] for size in ("52", "104", "208", "416", "832")] == [
         "4.0",
         "3.2",

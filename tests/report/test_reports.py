@@ -112,3 +112,30 @@ def test_a_browser_saves_a_figure_as_svg(tmp_path):
     assert {"<mine>", "Error (m)"} <= {
         text.text for text in saved.iterfind(".//{http://www.w3.org/2000/svg}text")
     }
+
+
+def test_a_place_in_no_zone_is_not_taken_for_a_missing_fix(tmp_path, lab):
+    zone = pl.when(pl.col("x") > 8).then(pl.lit("Dock")).alias("zone")
+    unheard = lab.test.head(1).with_columns(sample=pl.lit("far"), anchor=pl.lit("unknown"), x=1.0)
+    survey, test = (reads.with_columns(zone) for reads in (lab.survey, pl.concat([lab.test, unheard])))
+    report, evaluation = evaluated(tmp_path, survey, test)
+    outside = evaluation.true.zone == ""
+    right = (outside & (evaluation.fixes.places.zone == "") & np.isfinite(evaluation.error_m)).sum()
+    counts = dict(zip(report.row("True zone"), report.row("(no zone)"), strict=True))
+    assert (counts["(no zone)"], counts["no fix"]) == (str(right), "1")
+    assert counts["Right"] == f"{right / outside.sum():.0%}"
+
+
+def test_a_comparison_names_its_data_and_gives_one_tested_place_no_interval(tmp_path, lab):
+    lab.survey.write_csv(tmp_path / "monday.csv")
+    lab.survey.filter(sample="survey-1").head(40).write_csv(tmp_path / "friday.csv")
+    result = radiofix.compare(
+        tmp_path / "monday.csv", tmp_path / "friday.csv", built_in="elm", filter="mean", seed=7, workers=1
+    )
+    assert result.table["low"].to_list() == result.differences["high"].to_list() == [None, None]
+    write_comparison_report(tmp_path / "report.html", result)
+    report = Report(tmp_path / "report.html")
+    assert report.row("elm")[0] == f"{result.error_of('elm')[0]:.2f}"
+    assert "On monday.csv, tested on friday.csv, with seed 7." in report.text
+    assert "1 came from surveyed places" in report.text
+    assert "includes zero" not in report.text

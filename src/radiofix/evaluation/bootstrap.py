@@ -7,6 +7,8 @@ import numpy as np
 
 from radiofix.core.arrays import Floats, Ints, blocks
 
+MIN_GROUPS = 5  # of fewer, an interval means nothing: one group gives it no width at all
+FEW_GROUPS = 15  # up to here, percentile intervals are too narrow
 _DRAWS = 2000
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,10 @@ from radiofix.core.evidence import Evidence
 from radiofix.core.places import Places
 from radiofix.core.progress import Progress, part, silent
 from radiofix.core.survey import Survey
-from radiofix.evaluation.comparison import BASELINE, Comparison, Outcome
+from radiofix.evaluation.comparison import BASELINE, Comparison, Outcome, Setting
 from radiofix.evaluation.outside import OutsideLocator, blamed_on, check_estimator
 from radiofix.evaluation.parallel import run_jobs
-from radiofix.evaluation.splits import held_out, read_both
+from radiofix.evaluation.splits import held_out, named, read_both
 from radiofix.locators.knn import KNNSettings, fit_knn
 from radiofix.model.fitting import choose_filter
 from radiofix.model.point import fit_point_locator
@@ -108,7 +109,8 @@ def compare(
     ]
     outcomes, skipped = _by_method([name for name, _ in [*own_jobs, *jobs]], results)
     fold = np.argmax(folds, axis=0) if folds else np.zeros(len(samples), np.int64)
-    return Comparison.of(whole, samples, fold, outcomes, skipped, filter, mounts)
+    setting = Setting(named(survey_reads, test_reads), seed, filter, mounts, test_reads.has_floors)
+    return Comparison.of(whole, samples, fold, outcomes, skipped, setting)
 
 
 def _recipe(name: str, seed: int) -> Recipe:
@@ -144,6 +146,7 @@ def _by_method(
 def _run_own(name: str, estimator: Any, split: _Split) -> Outcome:
     survey, test = split.parts()
     survey = usable(survey)
+    import_module("sklearn.base")  # now, so that its second is not in her time
     with blamed_on(name):
         started_s = time.perf_counter()
         locator = OutsideLocator(estimator, survey)

@@ -16,7 +16,7 @@ from radiofix.core.folds import held_together
 from radiofix.core.metrics import distances, score
 from radiofix.core.places import Places
 from radiofix.core.survey import AnchorPositions, Survey
-from radiofix.evaluation.bootstrap import interval, resampled_means
+from radiofix.evaluation.bootstrap import MIN_GROUPS, interval, resampled_means
 from radiofix.evaluation.outside import UNKNOWN_FLOOR
 
 BASELINE = "3-NN"
@@ -33,11 +33,22 @@ class Outcome:
     locate_s: float
 
 
+@dataclass(frozen=True)
+class Setting:
+    """What the methods were compared on."""
+
+    data: str  # the files' names
+    seed: int
+    filter: str
+    anchors: AnchorPositions | None
+    has_floors: bool  # whether the tested samples' true floors are known
+
+
 @dataclass(frozen=True, repr=False)
 class Comparison:
     """A sample's `error` is the distance in metres; on a survey of zones, 1 for a wrong zone and else 0.
 
-    `low` and `high` bound 95 % intervals, from resampling whole places.
+    `low` and `high` bound 95 % intervals, from resampling whole places. Very few places give none.
     """
 
     survey: Survey
@@ -46,8 +57,7 @@ class Comparison:
     outcomes: Mapping[str, Outcome]  # the lowest mean error first
     skipped: Mapping[str, str]  # why a method could not run
     unscored: int  # samples that no known anchor heard
-    filter: str
-    anchors: AnchorPositions | None
+    setting: Setting
 
     @classmethod
     def of(
@@ -57,8 +67,7 @@ class Comparison:
         fold: Ints,
         outcomes: Mapping[str, Sequence[Outcome]],
         skipped: Mapping[str, str],
-        filter: str,
-        anchors: AnchorPositions | None,
+        setting: Setting,
     ) -> Self:
         """Join each method's outcome per fold, and keep the samples to which every method gave a fix."""
         order = np.argsort(np.argsort(fold, kind="stable"))
@@ -80,11 +89,16 @@ class Comparison:
         }
         test = test.take(scored)
         ranked = sorted(joined.items(), key=lambda item: _errors(item[1].found, test.places).mean())
-        return cls(survey, test, fold[scored], dict(ranked), skipped, int((~scored).sum()), filter, anchors)
+        return cls(survey, test, fold[scored], dict(ranked), skipped, int((~scored).sum()), setting)
 
     @property
     def in_metres(self) -> bool:
         return self.survey.places.has_xy
+
+    @cached_property
+    def n_groups(self) -> int:
+        """How many places, or stretches of time, the intervals rest on."""
+        return int(held_together(self.test).max()) + 1
 
     def error_of(self, method: str) -> Floats:
         return _errors(self.outcomes[method].found, self.test.places)
@@ -98,20 +112,20 @@ class Comparison:
             scores = score(Fixes(found, none, none, np.full(len(found), OK)), self.test.places)
             row = {
                 "method": name,
-                **dict(zip(("mean", "low", "high"), interval(self._means[name]), strict=True)),
+                **dict(zip(("mean", "low", "high"), self._interval(self._means[name]), strict=True)),
             }
             row |= {key: getattr(scores, key) for key in _SCORES}
-            if (found.floor == UNKNOWN_FLOOR).any():
+            if (found.floor == UNKNOWN_FLOOR).any() or not self.setting.has_floors:
                 row["floor_hit_rate"] = None
             rows.append(row | {"fit_s": outcome.fit_s, "locate_s": outcome.locate_s})
-        table = pl.DataFrame(rows)
-        return table.select(column.name for column in table if column.null_count() < len(table))
+        table = pl.DataFrame(rows, schema_overrides={"low": pl.Float64, "high": pl.Float64})
+        return table.drop(key for key in _SCORES if table[key].is_null().all())
 
     @cached_property
     def differences(self) -> pl.DataFrame:
         """A row per ordered pair: `method`'s mean error less that of `against`, on the same samples."""
         pairs = permutations(self.outcomes, 2)
-        rows = [(a, b, *interval(self._means[a] - self._means[b])) for a, b in pairs]
+        rows = [(a, b, *self._interval(self._means[a] - self._means[b])) for a, b in pairs]
         schema = {"method": pl.String, "against": pl.String} | dict.fromkeys(
             ("difference", "low", "high"), pl.Float64
         )
@@ -144,7 +158,8 @@ class Comparison:
         return {
             "version": _JSON_VERSION,
             "error": "metres" if self.in_metres else "wrong zone",
-            "filter": self.filter,
+            "filter": self.setting.filter,
+            "seed": self.setting.seed,
             "methods": [
                 row | {"errors": self.error_of(row["method"]).round(4).tolist()}
                 for row in self.table.to_dicts()
@@ -159,6 +174,9 @@ class Comparison:
     def __repr__(self) -> str:
         with pl.Config(tbl_rows=-1, tbl_cols=-1, float_precision=3, tbl_width_chars=160):
             return repr(self.table)
+
+    def _interval(self, means: Floats) -> tuple[float, float | None, float | None]:
+        return interval(means) if self.n_groups >= MIN_GROUPS else (float(means[0]), None, None)
 
     @cached_property
     def _means(self) -> dict[str, Floats]:

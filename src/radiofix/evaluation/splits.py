@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 from radiofix.core.arrays import Bools
 from radiofix.core.errors import InputError
 from radiofix.core.folds import place_folds
+from radiofix.core.places import Places
 from radiofix.core.survey import Survey
 from radiofix.reads.anchors import match_anchors
 from radiofix.reads.ids import listed
@@ -29,7 +31,28 @@ def read_both(survey: Source, test: Source, options: ReadOptions) -> tuple[Reads
     if surveyed and tested and not (tested.has_xy if surveyed.has_xy else tested.has_zones):
         needed = "x and y" if surveyed.has_xy else "a zone"
         raise InputError(f"{test_reads.source}: the test samples need {needed}, as the survey has.")
+    if test_reads.table.equals(survey_reads.table):
+        raise InputError(
+            f"{test_reads.source}: the test samples are the survey itself. Leave out --test, and places "
+            "are held out in turn."
+        )
+    if surveyed and tested:
+        test_reads = replace(test_reads, places=tested.spelled_like(surveyed))
     return survey_reads, _onto(test_reads, survey_reads.anchors)
+
+
+def named(survey: Reads, test: Reads) -> str:
+    """Name the data for a report, without the folders that it lies in."""
+    return Path(survey.source).name + f", tested on {Path(test.source).name}" * (test is not survey)
+
+
+def at_surveyed_places(surveyed: Places, tested: Places) -> str:
+    """Return a sentence, if some test samples were taken exactly where the methods were trained."""
+    place = Places.concat([surveyed, tested]).place
+    known = int(np.isin(place[len(surveyed) :], place[: len(surveyed)]).sum())
+    if not known or not surveyed.has_xy:
+        return ""
+    return f" Of the test samples, {known:,} came from surveyed places, which can be easier than new ones."
 
 
 def _onto(test: Reads, anchors: tuple[str, ...]) -> Reads:

@@ -17,7 +17,7 @@ from radiofix.experiments.liu2013 import (
     places_at,
     some_places,
 )
-from radiofix.experiments.results import SIMILAR, Results, finding
+from radiofix.experiments.results import SIMILAR, Results, control, finding
 from radiofix.experiments.trials import mean_by_place
 from radiofix.report.charts import Curves, curves
 from radiofix.report.page import Finding, Page, number
@@ -46,7 +46,7 @@ def findings(results: Results) -> list[Finding]:
             lower(
                 Mapped(MAIN, "bpnn", largest),
                 Mapped(MAIN, "bpnn", smallest),
-                f"{largest:,} places, {smallest}",
+                f"{largest:,} places vs {smallest}",
             ),
         ),
         finding(
@@ -58,13 +58,13 @@ def findings(results: Results) -> list[Finding]:
         ),
         finding(
             "With interpolation, far fewer places need surveying for the same accuracy.",
-            lower(Walked(50, "bpnn"), Walked(50), "Half interpolated, half alone"),
-            lower(Walked(50, "bpnn"), Walked(100), "Half interpolated, all surveyed", slack=SIMILAR),
+            lower(Walked(50, "bpnn"), Walked(50), "Half interpolated vs half alone"),
+            lower(Walked(50, "bpnn"), Walked(100), "Half interpolated vs all surveyed", slack=SIMILAR),
         ),
-        finding(
-            "Our control: the BP network beats other interpolations (on half the places).",
+        control(
+            "the BP network beats other interpolations (on half the places).",
             *(
-                lower(Walked(50, "bpnn"), Walked(50, other), f"BP network, {name}")
+                lower(Walked(50, "bpnn"), Walked(50, other), f"BP network vs {name}")
                 for other, name in (("linear", "linear"), ("gp", "Gaussian process"))
             ),
         ),

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 
 from radiofix.core.errors import InputError
+from radiofix.core.places import Places
 from radiofix.core.progress import Progress, part, silent
+from radiofix.evaluation.bootstrap import FEW_GROUPS
+from radiofix.evaluation.splits import at_surveyed_places, named
 from radiofix.experiments import liu2013, liu2013_report, wang2017, wang2017_findings, wang2017_report
 from radiofix.experiments.results import SIMILAR, Results, measure
 from radiofix.experiments.trials import Trials, measured_trials, simulated_trials
@@ -32,14 +34,16 @@ class Reproduction:
     def page(self) -> Page:
         report, trials = PAPERS[self.paper][2], self.results.trials
         data = (
-            f"the simulated room {trials.room.name}" if trials.room else Path(trials.survey_reads.source).name
+            f"the simulated room {trials.room.name}"
+            if trials.room
+            else named(trials.survey_reads, trials.test_reads)
         )
         page = Page("reproduce", report.TITLE, f"The experiments of {self.title}, repeated on {data}.")
-        verdicts = Counter[str](finding.verdict for finding in self.findings)
+        verdicts = Counter[str](finding.verdict for finding in self.findings if finding.published)
         page.headline(
             (str(verdicts[verdict]), what)
             for verdict, what in (
-                ("holds", "confirmed"),
+                ("holds", "of its claims confirmed"),
                 ("does not hold", "contradicted"),
                 ("not shown", "not shown either way"),
                 ("cannot be tested", "cannot be tested here"),
@@ -106,4 +110,8 @@ def describe(trials: Trials) -> str:
         "held out": f"The survey has {size}. Each of {runs} runs has its own seed, and is tested on "
         "a fifth of the places, which it was not trained on.",
     }[trials.design]
+    text += f" The seeds are {trials.runs[0].seed} to {trials.runs[-1].seed}."
+    text += at_surveyed_places(trials.runs[0].survey["mean"].places, test.places)
+    tested = Places.concat([run.test["mean"].places for run in trials.runs]).distinct()
+    text += " So few test places make the intervals too narrow." * (len(tested) <= FEW_GROUPS)
     return text + " Errors are distances in the plane, whatever the floor." * bool(test.places.level.any())

@@ -94,3 +94,8 @@ def finding(claim: str, *parts: tuple[Verdict, str]) -> Finding:
     order: tuple[Verdict, ...] = ("does not hold", "cannot be tested", "not shown", "holds")
     worst = next(verdict for verdict in order if verdict in verdicts)
     return Finding(claim, worst, tuple(dict.fromkeys(text for _, text in parts)))
+
+
+def control(claim: str, *parts: tuple[Verdict, str]) -> Finding:
+    """Judge a claim that the paper does not make."""
+    return replace(finding(f"Our control: {claim}", *parts), published=False)

@@ -9,6 +9,7 @@ import numpy as np
 from radiofix.core.arrays import Floats
 from radiofix.core.errors import InputError
 from radiofix.core.survey import Survey
+from radiofix.evaluation.bootstrap import MIN_GROUPS
 from radiofix.evaluation.splits import FOLDS, held_out, read_both
 from radiofix.model.training import usable
 from radiofix.reads.filters import summarise
@@ -17,7 +18,7 @@ from radiofix.reads.reading import Reads
 from radiofix.simulation.room import Room
 from radiofix.simulation.simulate import simulate
 
-MIN_PLACES, MIN_TEST_PLACES = 10, 5
+MIN_PLACES = 10
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,9 @@ def measured_trials(
     if (count := len(whole.places.distinct())) < MIN_PLACES:
         raise InputError(f"The survey has {count} places. The experiments need at least {MIN_PLACES}.")
     if test is not None:
-        if len(tests["mean"].places.distinct()) < MIN_TEST_PLACES:
+        if len(tests["mean"].places.distinct()) < MIN_GROUPS:
             raise InputError(
-                f"A verdict needs test samples from {MIN_TEST_PLACES} places or more. Leave out --test."
+                f"A verdict needs test samples from {MIN_GROUPS} places or more. Leave out --test."
             )
         return Trials([Trial(surveys, tests, seed) for seed in seeds], "test file", survey_reads, test_reads)
     runs = []

@@ -5,7 +5,7 @@ import polars as pl
 from scipy.stats import normaltest
 
 from radiofix.core.arrays import Floats
-from radiofix.experiments.results import SIMILAR, Results, finding
+from radiofix.experiments.results import SIMILAR, Results, control, finding
 from radiofix.experiments.wang2017 import (
     ACTIVATIONS,
     CASES,
@@ -55,7 +55,8 @@ def findings(results: Results) -> list[Finding]:
         if no_search:
             return "cannot be tested", no_search
         ratio = median_seconds(results, method)[phase] / median_seconds(results, "ELM")[phase]
-        return "holds" if ratio >= claimed else "does not hold", f"{ratio:,.1f} times as fast as {method}"
+        text = f"{float(f'{ratio:.2g}'):,g} times as fast as {method}"  # timings bear no third digit
+        return "holds" if ratio >= claimed else "does not hold", text
 
     sigmoid, sine, hardlim = (Sweep(activation, 28) for activation in ACTIVATIONS)
     best = best_size(results, "sigmoid")
@@ -64,24 +65,24 @@ def findings(results: Results) -> list[Finding]:
         finding("Repeated reads of a tag at one place are normally distributed.", _normality(results)),
         finding(
             "Filtering the survey and the samples lowers the ELM's error.",
-            lower(four, one, "Both filtered, neither", no_reads),
+            lower(four, one, "Both filtered vs neither", no_reads),
         ),
-        finding(
-            "Our control: the Gaussian filter beats the plain mean.",
-            lower(four, CONTROL, "Gaussian filter, plain mean", no_reads),
+        control(
+            "the Gaussian filter beats the plain mean.",
+            lower(four, CONTROL, "Gaussian filter vs plain mean", no_reads),
         ),
-        finding(
-            "Our control: filtering helps an ELM that has a ridge term.",
-            lower(filtered("Ridge ELM"), raw("Ridge ELM"), "Both filtered, neither", no_reads),
+        control(
+            "filtering helps an ELM that has a ridge term.",
+            lower(filtered("Ridge ELM"), raw("Ridge ELM"), "Both filtered vs neither", no_reads),
         ),
         finding(
             "Filtering only one side is worse than filtering neither.",
-            lower(one, two, "Neither, samples only", no_reads),
-            lower(one, three, "Neither, survey only", no_reads),
+            lower(one, two, "Neither vs samples only", no_reads),
+            lower(one, three, "Neither vs survey only", no_reads),
         ),
         finding(
             "A model of a filtered survey needs filtered samples.",
-            lower(four, three, "Both filtered, survey only", no_reads),
+            lower(four, three, "Both filtered vs survey only", no_reads),
         ),
         finding(
             "Filtering also lowers the error of GA-BP and PSO-BP.",
@@ -89,28 +90,28 @@ def findings(results: Results) -> list[Finding]:
         ),
         finding(
             "With the filter, the ELM is more accurate than GA-BP and PSO-BP.",
-            *(lower(four, filtered(name), f"ELM, {name}", no_search) for name in SEARCHED),
+            *(lower(four, filtered(name), f"ELM vs {name}", no_search) for name in SEARCHED),
         ),
         finding(
             "The ELM trains at least 7 times as fast as GA-BP and PSO-BP.",
             *(faster(name, 0, 7) for name in SEARCHED),
         ),
         finding(
-            "It locates at least twice as fast. (The paper's Table 6 has 14 times.)",
+            "It locates at least twice as fast. (The paper's Table 6 has 7 to 14 times.)",
             *(faster(name, 1, 2) for name in SEARCHED),
         ),
         finding(
             "Sigmoid with 28 hidden nodes is a good choice.",
-            alike(sigmoid, best, f"28, the best size ({best.n_hidden})"),
+            alike(sigmoid, best, f"28 nodes vs the best size ({best.n_hidden})"),
         ),
         finding(
             "Sigmoid and sine are about as accurate (at 28 nodes).",
-            alike(worse, better, f"{worse.activation.title()}, {better.activation}"),
+            alike(worse, better, f"{worse.activation.title()} vs {better.activation}"),
         ),
         finding(
             "Hardlim is the least accurate activation (at 28 nodes).",
-            lower(sigmoid, hardlim, "Sigmoid, hardlim"),
-            lower(sine, hardlim, "Sine, hardlim"),
+            lower(sigmoid, hardlim, "Sigmoid vs hardlim"),
+            lower(sine, hardlim, "Sine vs hardlim"),
         ),
         finding("Hardlim's error depends least on the hidden size.", _stability(results)),
     ]

@@ -38,9 +38,8 @@ def error_cdf(errors_m: Mapping[str, Floats], reference: str | None = None) -> F
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         ax.grid()
         if len(errors_m) > 1:
-            ax.legend(
-                lines, [label(name, 24) for name in styles], fontsize=7.5, frameon=True, edgecolor="none"
-            )
+            labels = [label(name, 24) for name in styles]
+            ax.legend(lines, labels, loc="lower right", fontsize=7.5, frameon=True, edgecolor="none")
     if len(errors_m) == 1:
         for share, name in ((0.5, "median"), (0.9, "90th percentile")):
             error_m = float(np.nanquantile(next(iter(errors_m.values())), share))
@@ -110,9 +109,10 @@ def curves(shown: Sequence[Curves], x_unit: str, *, log_x: bool = False, wild: b
             ax.vlines(x, low, high, style["color"], linewidth=0.8, alpha=0.6)
             lines += ax.plot(x, (np.median if wild else np.mean)(runs, axis=0), marker=marker, **style)
         for name, at in panel.marks.items():
+            side = "right" if at < max(panel.marks.values()) else "left"  # away from one another
             ax.axvline(at, color=GREY, linewidth=0.8, linestyle=":")
             ax.annotate(
-                name, (at, 1), (3, -2), ("data", "axes fraction"), "offset points", va="top", color=GREY
+                name, (at, 1), (0, 3), ("data", "axes fraction"), "offset points", ha=side, color=GREY
             )
         if log_x:
             ax.set_xscale("log")

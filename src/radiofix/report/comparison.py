@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from radiofix.core.arrays import Floats, Ints
-from radiofix.core.folds import held_together
+from radiofix.evaluation.bootstrap import FEW_GROUPS, MIN_GROUPS
 from radiofix.evaluation.comparison import BASELINE, Comparison
+from radiofix.evaluation.splits import at_surveyed_places
 from radiofix.model.summary import counted
 from radiofix.model.training import cells_for
 from radiofix.radiomap.gp import gp_fingerprints
@@ -16,14 +17,12 @@ from radiofix.report.page import Page, duration, number
 from radiofix.report.plans import Located, Plan, arrows, busiest_levels
 from radiofix.report.sections import add_confusion, add_error_map, add_radio_maps, survey_facts
 
-_FEW_PLACES = 15
-
 
 def _against(comparison: Comparison, reference: str) -> Floats:
     """Return (n_methods, 3): each method's difference from the reference, and its interval."""
     pairs = comparison.differences.filter(against=reference).select("method", "difference", "low", "high")
     found = {name: rest for name, *rest in pairs.rows()}
-    return np.array([found.get(name, [np.nan] * 3) for name in comparison.outcomes])
+    return np.array([found.get(name, [np.nan] * 3) for name in comparison.outcomes], np.float64)
 
 
 def summary(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
@@ -31,8 +30,10 @@ def summary(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     table, form = comparison.table, ",.2f" if comparison.in_metres else ".1%"
 
     def ranges(values: Floats, form: str) -> list[str]:
-        texts = ("{} ({} to {})".format(*(number(value, form) for value in row)) for row in values)
-        return ["–" if np.isnan(row[0]) else text for row, text in zip(values, texts, strict=True)]
+        return [
+            number(mean, form) + f" ({number(low, form)} to {number(high, form)})" * bool(np.isfinite(low))
+            for mean, low, high in values
+        ]
 
     columns = {
         "Method": table["method"].to_list(),
@@ -54,23 +55,28 @@ def conditions(comparison: Comparison) -> str:
     unit = "places" if comparison.in_metres else "stretches of time"
     folds = len(np.unique(comparison.fold))
     tested = counted(len(comparison.test), "sample" if folds > 1 else "test sample")
+    ranges = f"Ranges are 95% intervals, from resampling whole {unit}."
+    if comparison.n_groups < MIN_GROUPS:
+        ranges = f"Fewer than {MIN_GROUPS} {unit} were tested: too few for intervals, or to rank the methods."
+    elif comparison.n_groups <= FEW_GROUPS:
+        ranges += f" So few {unit} make the ranges too narrow."
     return (
         f"Every method located the same {tested}"
         + f", with whole {unit} held out in {folds} folds" * (folds > 1)
         + f", and {comparison.unscored:,} more that no known anchor heard are left out"
         * bool(comparison.unscored)
-        + f". Fingerprints use the {comparison.filter} filter, but for the papers' own pipelines. "
-        f"Ranges are 95% intervals, from resampling whole {unit}. Times are on one core, for one "
-        "fit and for locating all samples."
-        + " So few places make the ranges too narrow."
-        * bool(held_together(comparison.test).max() < _FEW_PLACES)
+        + "."
+        + at_surveyed_places(comparison.survey.places, comparison.test.places) * (folds == 1)
+        + f" Fingerprints use the {comparison.setting.filter} filter, but for the papers' own pipelines. "
+        f"{ranges} Times are on one core, for one fit and for locating all samples."
     )
 
 
 def write_comparison_report(path: str | os.PathLike[str], comparison: Comparison) -> None:
     names, table = list(comparison.outcomes), comparison.table
     best, in_metres = names[0], comparison.in_metres
-    page = Page("compare", "Positioning methods compared", survey_facts(comparison.survey))
+    data = f"On {comparison.setting.data}, with seed {comparison.setting.seed}."
+    page = Page("compare", "Positioning methods compared", f"{data} {survey_facts(comparison.survey)}")
     form = "{:.2f} m" if in_metres else "{:.1%}"
     page.headline(
         (
@@ -90,6 +96,19 @@ def write_comparison_report(path: str | os.PathLike[str], comparison: Comparison
     )
     if comparison.skipped:
         page.bullets(f"{name} is left out: {reason}" for name, reason in comparison.skipped.items())
+    if comparison.n_groups >= MIN_GROUPS:
+        _add_intervals(page, comparison)
+    found = comparison.outcomes[best].found
+    if in_metres:
+        _add_floor_figures(page, comparison)
+    elif found.has_zones:
+        add_confusion(page, found, comparison.test.places, f" by {best}")
+    page.write(path)
+
+
+def _add_intervals(page: Page, comparison: Comparison) -> None:
+    names, table = list(comparison.outcomes), comparison.table
+    best, in_metres = names[0], comparison.in_metres
     scale, unit, what = (1, "m", "Mean error") if in_metres else (100, "%", "Wrong zone")
     behind = _against(comparison, best)
     close = [name for name, (_, low, _) in zip(names, behind, strict=True) if low <= 0]
@@ -106,12 +125,6 @@ def write_comparison_report(path: str | os.PathLike[str], comparison: Comparison
         ),
         intervals(names, {title: scale * values for title, values in columns.items()}),
     )
-    found = comparison.outcomes[best].found
-    if in_metres:
-        _add_floor_figures(page, comparison)
-    elif found.has_zones:
-        add_confusion(page, found, comparison.test.places, f" by {best}")
-    page.write(path)
 
 
 def _add_floor_figures(page: Page, comparison: Comparison) -> None:
@@ -121,11 +134,12 @@ def _add_floor_figures(page: Page, comparison: Comparison) -> None:
         error_cdf({name: comparison.error_of(name) for name in comparison.outcomes}, BASELINE),
     )
     page.heading("On the floor")
-    plan = Plan(survey.places.distinct(), comparison.anchors)
+    plan = Plan(survey.places.distinct(), comparison.setting.anchors)
     [level] = busiest_levels(true, 1)
     page.figure(
         "From true place to fix, for the same selection of samples in each panel"
-        + (f", on {plan.name(level)}." if plan.name(level) else "."),
+        + (f", on {plan.name(level)}." if plan.name(level) else ".")
+        + " An arrow that leaves the frame ends farther away.",
         arrows(
             plan, [Located(name, level, true, one.found.xy_m) for name, one in comparison.outcomes.items()]
         ),

@@ -19,11 +19,12 @@ Verdict = Literal["holds", "does not hold", "not shown", "cannot be tested"]
 
 @dataclass(frozen=True)
 class Finding:
-    """A published claim, and what the measured numbers say of it."""
+    """A claim, and what the measured numbers say of it."""
 
     claim: str
     verdict: Verdict
     evidence: tuple[str, ...]
+    published: bool = True  # False for a control of our own
 
 
 class Page:

@@ -1,6 +1,7 @@
 """The parts that the reports of `evaluate`, `compare` and `demo` share."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -86,9 +87,15 @@ def add_radio_maps(
         )
 
 
+def _every_zone_named(places: Places) -> Places:
+    """Tell a place that lies in no zone from a missing fix, which has no zone either."""
+    outside = (places.zone == "") & np.isfinite(places.xy_m[:, 0])
+    return replace(places, zone=np.where(outside, "(no zone)", places.zone))
+
+
 def add_confusion(page: Page, found: Places, true: Places, whose: str = "") -> None:
     """Add which zones are taken for which: a full table for a few zones, and else the worst zones."""
-    counts = confusion(found, true)
+    counts = confusion(_every_zone_named(found), _every_zone_named(true))
     right = {zone: row.get(zone, 0) / sum(row.values()) for zone, row in counts.items()}
     if len(counts) <= _MAX_MATRIX_ZONES:
         answers = list(dict.fromkeys([*counts, *(answer for row in counts.values() for answer in row)]))
@@ -97,7 +104,7 @@ def add_confusion(page: Page, found: Places, true: Places, whose: str = "") -> N
             ["True zone", *answers, "Right"],
             [
                 [
-                    zone or "(none)",
+                    zone,
                     *(f"{row[a]:,}" if a in row else "·" for a in answers),
                     f"{right[zone]:.0%}",
                 ]
@@ -109,7 +116,7 @@ def add_confusion(page: Page, found: Places, true: Places, whose: str = "") -> N
     for zone in sorted(counts, key=right.__getitem__)[:_MAX_ZONE_ROWS]:
         mistakes = sorted(((n, answer) for answer, n in counts[zone].items() if answer != zone), reverse=True)
         taken_for = ", ".join(f"{answer} ({n:,})" for n, answer in mistakes[:3])
-        rows.append([zone or "(none)", taken_for, f"{sum(counts[zone].values()):,}", f"{right[zone]:.0%}"])
+        rows.append([zone, taken_for, f"{sum(counts[zone].values()):,}", f"{right[zone]:.0%}"])
     page.table(
         f"The {len(rows)} of {len(counts):,} zones that were found{whose} least often, the worst first.",
         ["True zone", "Most often taken for", "Samples", "Right"],
