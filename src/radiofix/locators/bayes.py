@@ -16,7 +16,13 @@ _ODD_CHANCE, _ODD_GAIN_DB2 = 0.03, 36.0  # of a tag that is stronger or weaker t
 SURPRISE = 0.02  # the chance of a read where none is expected, and of a dead anchor
 _LOG_DEAD = np.float32(-6)  # of an anchor being dead, against its fading out at a cell where it is weak
 _PRIOR_ANCHORS = 4  # that fit as usual, so that one or two anchors cannot make a misfit extreme
+SURE = 0.9  # the chance of being heard above which an anchor's silence is remarkable
 _PATH_FREEDOM = 3.0
+
+
+def independent_share(evidence: Evidence) -> Floats:
+    """Return (n_samples,): what one heard anchor counts for, among so many."""
+    return (1 / (1 + evidence.heard / _REDUNDANT_ANCHORS)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,10 @@ class Bayes:
         return np.asarray(self._tables[3].sum(axis=0))
 
     @cached_property
+    def _n_sure(self) -> Ints:
+        return np.asarray((self.radio_map.chance > SURE).sum(axis=0))
+
+    @cached_property
     def _faded(self) -> Floats:
         """Per anchor and cell: the log-likelihood of a long silence, from a fade or a dead anchor."""
         return np.maximum(self._tables[1] / (-2 * self.radio_map.variance_db2[:, None]), _LOG_DEAD)
@@ -50,7 +60,7 @@ class Bayes:
             return table
 
         n = evidence.heard[:, None].astype(np.float32)
-        worth = 1 / (1 + n / _REDUNDANT_ANCHORS)
+        worth = independent_share(evidence)[:, None]
         observed_db, precision = self._observed(evidence)
         level = self._level_term(rows(observed_db), rows(precision), n, rise, rise_squared)
         level *= worth
@@ -77,6 +87,12 @@ class Bayes:
         gain_db2 = _ODD_GAIN_DB2 * any_gain
         squares = squares - total**2 * gain_db2 / (1 + gain_db2 * precision)
         return np.asarray((squares + _PRIOR_ANCHORS) / (evidence.heard + _PRIOR_ANCHORS))
+
+    def missing_share(self, evidence: Evidence, cell: Ints) -> Floats:
+        """Return the share of each sample's anchors that should be heard at its cell, and were not."""
+        sure = self.radio_map.chance[evidence.anchor, cell[evidence.sample]] > SURE
+        missing = self._n_sure[cell] - np.bincount(evidence.sample, sure, len(evidence))
+        return np.asarray(missing / np.maximum(missing + evidence.heard, 1))
 
     def certainty(self, evidence: Evidence) -> Floats:
         """Return (n_samples,): 1 for a sample with as many reads as the survey's, and less with fewer."""

@@ -10,10 +10,10 @@ from radiofix.core.arrays import Floats
 from radiofix.core.cells import Cells
 from radiofix.core.evidence import Evidence
 from radiofix.core.posterior import Estimate, estimate, softmax
-from radiofix.locators.bayes import SURPRISE, Bayes
+from radiofix.locators.bayes import SURPRISE, Bayes, independent_share
 from radiofix.locators.kernel_elm import KernelELM
 
-_WIDENING = 0.6  # tuned on the sixteen measured sites together
+_MISFIT_POWER, _PER_MISSING = 0.3, 2.0  # tuned on the sixteen measured sites together
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,12 @@ class Blend:
     def terms(self, evidence: Evidence) -> dict[str, Floats]:
         terms = self.bayes.terms(evidence) if self.bayes else {}
         if self.kernel and self.bayes:
-            certainty = self.bayes.certainty(evidence)[:, None]
+            # What the map's terms lose by treating many anchors as independent, the kernel's make up.
+            worth = (self.bayes.certainty(evidence) * (1 - independent_share(evidence)))[:, None]
             for name, term in self.kernel.terms(
                 self._completed(evidence, self.bayes, terms["level"])
             ).items():
-                terms[name] = np.multiply(term, certainty, out=term)
+                terms[name] = np.multiply(term, worth, out=term)
         elif self.kernel:
             terms = self.kernel.terms(evidence.dense())
         return terms
@@ -50,8 +51,10 @@ class Blend:
         if not self.bayes:
             return found
         # Reads that fit even their best place badly come from another tag or another day than the survey's.
-        misfit = self.bayes.misfit(evidence, self.cells.nearest(found.places), any_gain=False)
-        return replace(found, spread_m=found.spread_m * np.maximum(misfit, 1) ** _WIDENING)
+        cell = self.cells.nearest(found.places)
+        misfit = np.maximum(self.bayes.misfit(evidence, cell, any_gain=False), 1)
+        widening = misfit**_MISFIT_POWER * (1 + _PER_MISSING * self.bayes.missing_share(evidence, cell))
+        return replace(found, spread_m=found.spread_m * widening)
 
     @cached_property
     def _if_silent(self) -> tuple[Floats, Floats]:

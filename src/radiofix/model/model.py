@@ -17,7 +17,7 @@ from radiofix.core.metrics import Scores, distances, score
 from radiofix.core.places import Places
 from radiofix.core.posterior import estimate
 from radiofix.core.survey import AnchorPositions, Survey
-from radiofix.locators.bayes import Bayes
+from radiofix.locators.bayes import SURE, Bayes
 from radiofix.model.positioner import Positioner
 from radiofix.model.recipe import Recipe
 from radiofix.model.table import fix_columns
@@ -130,7 +130,7 @@ class Model:
         cell, visits = np.unique(self.cells.nearest(fixes.places)[fixes.found], return_counts=True)
         chance = self.bayes.radio_map.chance[np.ix_(quiet, cell)]
         # Samples in one cell may share one deep fade, so a cell counts twice at most.
-        expected = (chance > 0.9) @ np.minimum(visits, 2)
+        expected = (chance > SURE) @ np.minimum(visits, 2)
         return [self.anchors[anchor] for anchor in quiet[expected >= _EXPECTED_READS]]
 
     def expected_dbm(self, at: Places) -> Floats:

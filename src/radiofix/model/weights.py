@@ -17,13 +17,13 @@ USUAL = {
     "silent": 0.25,
     "faded": 1.5,
     "path": 1.3,
-    "kernel": 0.35,
-    "neighbours": 0.05,
-    "floor": 0.7,
+    "kernel": 0.8,
+    "neighbours": 0.08,
+    "floor": 2.2,
 }
 # The prior on the weights' logarithms. Those of one locator move together, and little alone: within one
 # survey, which anchors were heard always looks more telling than it is for another device.
-_MAP_TERMS, _MAP_SPREAD, _KERNEL_SPREAD, _OWN_SPREAD = ("level", "heard", "silent", "faded"), 0.5, 0.8, 0.2
+_MAP_TERMS, _MAP_SPREAD, _KERNEL_SPREAD, _OWN_SPREAD = ("level", "heard", "silent", "faded"), 0.5, 0.3, 0.2
 _MOST_TRUSTED = 40  # held-out groups: no survey shows how another day or another tag will differ
 _LIKELY_CELLS = 600
 _STIFFNESS = 0.2  # damps the gradient of a median that hangs between two far modes
