@@ -12,7 +12,8 @@ from radiofix.evaluation.advice import advise
 from radiofix.report.charts import error_cdf
 from radiofix.report.comparison import write_comparison_report
 from radiofix.report.evaluation import write_evaluation_report
-from radiofix.report.page import Page
+from radiofix.report.page import Page, factor
+from radiofix.report.plans import Plan
 from tests.report.pages import Report
 
 NAMES = {"ant1": "<script>x</script>", "ant2": r"$\frac{ & $", "ant3": "_天线\x07", "ant4": "long" * 50}
@@ -139,3 +140,14 @@ def test_a_comparison_names_its_data_and_gives_one_tested_place_no_interval(tmp_
     assert "On monday.csv, tested on friday.csv, with seed 7." in report.text
     assert "1 came from surveyed places" in report.text
     assert "includes zero" not in report.text
+
+
+def test_the_map_of_a_rectangular_survey_is_a_whole_rectangle(lab):
+    model = radiofix.fit(lab.survey, method="knn", filter="mean")
+    xy_m = model.cells.places.xy_m[Plan(model.survey.places.distinct()).spanned(model.cells, ("", 0))]
+    assert len(xy_m) == len(np.unique(xy_m[:, 0])) * len(np.unique(xy_m[:, 1]))
+    assert np.ptp(xy_m, axis=0) == pytest.approx([10.8, 6], abs=model.cells.pitch_m)
+
+
+def test_a_ratio_of_times_has_two_digits():
+    assert [factor(ratio) for ratio in (1394.8, 8.34, 0.0372, np.nan)] == ["1,400", "8.3", "0.037", "–"]

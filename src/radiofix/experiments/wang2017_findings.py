@@ -17,7 +17,7 @@ from radiofix.experiments.wang2017 import (
     raw,
     too_few_reads,
 )
-from radiofix.report.page import Finding, Verdict
+from radiofix.report.page import Finding, Verdict, factor
 
 _NORMALITY_READS = 20  # D'Agostino's test is not valid below
 NO_SEARCH = 'GA-BP and PSO-BP need pymoo. In the radiofix folder, run: pip install ".[search]"'
@@ -55,8 +55,7 @@ def findings(results: Results) -> list[Finding]:
         if no_search:
             return "cannot be tested", no_search
         ratio = median_seconds(results, method)[phase] / median_seconds(results, "ELM")[phase]
-        text = f"{float(f'{ratio:.2g}'):,g} times as fast as {method}"  # timings bear no third digit
-        return "holds" if ratio >= claimed else "does not hold", text
+        return "holds" if ratio >= claimed else "does not hold", f"{factor(ratio)} times as fast as {method}"
 
     sigmoid, sine, hardlim = (Sweep(activation, 28) for activation in ACTIVATIONS)
     best = best_size(results, "sigmoid")

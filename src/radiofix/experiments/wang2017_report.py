@@ -25,7 +25,7 @@ from radiofix.experiments.wang2017_findings import (
 )
 from radiofix.reads.gaussian import likely_reads
 from radiofix.report.charts import Curves, beside_published, curves
-from radiofix.report.page import Page, duration, number
+from radiofix.report.page import Page, duration, factor, number
 from radiofix.report.plans import arrows, busiest_levels, on
 from radiofix.report.reads import filtered_reads, relief, scatter_of_reads
 
@@ -193,8 +193,8 @@ def _times(page: Page, results: Results) -> None:
     rows = []
     for name in ("ELM", *SEARCHED * has_searched(results), *_CONTROLS):
         ours_s, theirs_s = median_seconds(results, name), _TABLE_6_S.get(name, (np.nan, np.nan))
-        ours = [*map(duration, ours_s), number(ours_s[0] / elm_s, ",.1f")]
-        rows.append([name, *ours, *map(duration, theirs_s), number(theirs_s[0] / published_elm_s, ".1f")])
+        ours = [*map(duration, ours_s), factor(ours_s[0] / elm_s)]
+        rows.append([name, *ours, *map(duration, theirs_s), factor(theirs_s[0] / published_elm_s)])
     page.table(
         "Median time on one core to train on the filtered survey, and to locate all test samples. The "
         "paper's are the first run of its Table 6, in MATLAB R2013b on a 3.07 GHz Core i7.",

@@ -102,6 +102,11 @@ def number(value: float | None, form: str = ".2f") -> str:
     return "–" if value is None or math.isnan(value) else format(value, form).replace("-", "−")
 
 
+def factor(ratio: float) -> str:
+    """Format a ratio of two times, which bears no more than two digits."""
+    return number(float(f"{ratio:.2g}"), ",g")
+
+
 def duration(seconds: float) -> str:
     """Format a time to about three digits."""
     if math.isnan(seconds):

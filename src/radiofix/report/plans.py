@@ -78,6 +78,13 @@ class Plan:
         margin_m = np.maximum(0.06 * size_m, (0.25 * size_m - (high - low)) / 2)
         return np.array([low - margin_m, high + margin_m])
 
+    def spanned(self, cells: Cells, level: Level) -> Bools:
+        """Mark a floor's cells up to its outermost surveyed places. Those beyond form a ragged fringe."""
+        surveyed_m, xy_m = self.surveyed.xy_m[on(self.surveyed, level)], cells.places.xy_m
+        past_m = np.abs(xy_m - xy_m.clip(surveyed_m.min(axis=0), surveyed_m.max(axis=0))).max(axis=1)
+        here = on(cells.places, level)
+        return np.asarray(here & (past_m <= past_m[here].min() + 0.501 * cells.pitch_m))
+
     def panels(
         self, levels: Sequence[Level], titles: Sequence[str], *, coloured: bool = False
     ) -> tuple[Figure, list[Axes]]:
@@ -236,10 +243,10 @@ def surfaces(
     plan: Plan, cells: Cells, shown: Sequence[Surface], unit: str, mark: str, colours: str
 ) -> Figure:
     figure, axes = plan.panels([one.level for one in shown], [one.title for one in shown], coloured=True)
-    drawn = np.concatenate([one.values[on(cells.places, one.level)] for one in shown])
+    drawn = np.concatenate([one.values[plan.spanned(cells, one.level)] for one in shown])
     scale = Normalize(*np.nanquantile(drawn, [0, 1])) if np.isfinite(drawn).any() else Normalize()
     for ax, one in zip(axes, shown, strict=True):
-        here = on(cells.places, one.level)
+        here = plan.spanned(cells, one.level)
         low_m = cells.places.xy_m[here].min(axis=0)
         column, row = np.rint((cells.places.xy_m[here] - low_m) / cells.pitch_m).astype(int).T
         image, area = np.full((2, row.max() + 1, column.max() + 1), np.nan)
