@@ -182,3 +182,8 @@ def test_measured_walks_beat_three_nearest_neighbours(shared):
     walks = [pl.read_csv(path).sort("time") for path in sorted(site.glob("track_*"))]
     found = np.concatenate([errors(radiofix.track(model, walk.drop("x", "y")), walk) for walk in walks])
     assert found.mean() < 1.55  # 3-NN over the last 2 s gives 2.30 m
+
+
+def test_a_model_file_serves_as_the_model(model, live, tmp_path):
+    model.save(tmp_path / "hall.rfx")
+    assert radiofix.track(tmp_path / "hall.rfx", READS).equals(live)

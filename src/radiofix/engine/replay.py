@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -19,6 +20,7 @@ from radiofix.engine.intake import Sieve
 from radiofix.engine.listener import Listener, Sighting
 from radiofix.engine.records import EngineSettings
 from radiofix.engine.roster import REFUSALS, TOO_MANY_TAGS
+from radiofix.model.file import opened
 from radiofix.model.model import Model
 from radiofix.model.table import fix_columns
 from radiofix.reads.options import ReadOptions, Source
@@ -33,14 +35,20 @@ _WINDOW_TICKS, _WINDOW_ROWS = 256, 20_000  # ticks are gathered up to either, to
 
 
 def track(
-    model: Model, reads: Source, *, step: float = 1.0, smooth: bool = False, **read_options: Any
+    model: Model | str | os.PathLike[str],
+    reads: Source,
+    *,
+    step: float = 1.0,
+    smooth: bool = False,
+    **read_options: Any,
 ) -> pl.DataFrame:
     """Follow each tag through timed reads, and return a row per tag at each multiple of `step` seconds.
 
     `reads` is a path, a frame or several, with `time,tag,anchor,rssi`. Without `smooth`, a row uses no read
     later than its time. A tag that falls silent gets one `lost` row, and no more until it is heard again.
     """
-    return pl.concat(track_parts(model, reads, ReadOptions.of(**read_options), step_s=step, smooth=smooth))
+    options = ReadOptions.of(**read_options)
+    return pl.concat(track_parts(opened(model), reads, options, step_s=step, smooth=smooth))
 
 
 def track_parts(
