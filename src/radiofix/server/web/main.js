@@ -4,6 +4,7 @@
 // It may have `poll()`, called every second or so, and `leave()`, which drops what was half done.
 
 import { attempt, quietly, undo } from "./core/actions.js";
+import { offerBack } from "./core/back.js";
 import { connect } from "./core/connection.js";
 import { render } from "./core/dom.js";
 import { reload } from "./core/site.js";
@@ -38,6 +39,7 @@ function draw() {
   view = wanted;
   const drawn = view.draw();
   panel = drawn.panel;
+  offerBack(panel.back);
   drawShell(views, view, panel);
   if (drawn.scene) showScene(drawn.scene);
 }
@@ -68,5 +70,8 @@ onRedraw(draw);
 applyTheme();
 addEventListener("hashchange", redraw);
 addEventListener("keydown", shortcut);
+// Leaflet focuses the map on a tap, which :focus-visible can take for a key.
+for (const type of ["keydown", "pointerdown"])
+  addEventListener(type, () => document.body.classList.toggle("by-keys", type === "keydown"), true);
 connect();
 poll();

@@ -4,6 +4,7 @@ import { Refusal } from "./api.js";
 import { redraw, state } from "./state.js";
 
 const TOAST_MS = { note: 5000, error: 15000 };
+const PASSING = [0, 429, 502, 503, 504, 507]; // statuses after which an undo can be tried again
 const edits = [];
 let toastTimer;
 
@@ -52,7 +53,7 @@ export async function undo() {
   try {
     await edit.revert();
   } catch (error) {
-    if (error.status === 0) edits.push(edit);
+    if (PASSING.includes(error.status)) edits.push(edit);
     throw error;
   }
   notify(`Undone: ${edit.text}`);

@@ -15,8 +15,14 @@ export function url(path, query = {}) {
   return `/api/v1${path}${search && `?${search}`}`;
 }
 
+/** A browser takes "." and ".." in a path for folders, however they are encoded. */
+function encoded(name) {
+  if (name === "." || name === "..") throw new Refusal(`The page cannot use "${name}" as a name or id.`);
+  return encodeURIComponent(name);
+}
+
 /** A template tag that percent-encodes the names in a path. */
-export const path = (parts, ...names) => String.raw({ raw: parts }, ...names.map(encodeURIComponent));
+export const path = (parts, ...names) => String.raw({ raw: parts }, ...names.map(encoded));
 
 export async function send(method, address, { body, headers } = {}) {
   let response, content;

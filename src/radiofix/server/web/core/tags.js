@@ -51,7 +51,3 @@ export const inNameOrder = (tags) => [...tags].sort((a, b) => byName(nameOf(a), 
 export const knownTags = () => inNameOrder(new Set([...state.tags.keys(), ...state.assets.keys()]));
 
 export const heardTags = () => inNameOrder(state.tags.keys()).filter((tag) => fixOf(tag).status !== "lost");
-
-/** The fixes of the tags that are in a zone now. */
-export const occupants = (zone) =>
-  [...state.tags.values()].filter((fix) => fix.zone === zone && fix.status !== "lost");

@@ -78,8 +78,9 @@ export function paintZones(context, view, { except, strong, filled }) {
 }
 
 export function paintPlaces(context, view) {
-  const radius = Math.min(Math.max(view.scale / 6, 2.5), 5.5);
-  for (const capture of state.captures.filter(isHere)) {
+  const here = state.captures.filter(isHere);
+  const radius = Math.min(Math.max(view.scale / 6, here.length > 50 ? 2.5 : 4.5), 5.5);
+  for (const capture of here) {
     circle(context, view.x(capture.x), view.y(capture.y), radius);
     const fill = capture.enough && !capture.radio_changed ? colours.good : colours.warn;
     ink(context, { fill, stroke: colours.surface });

@@ -40,4 +40,13 @@ export function ask({ title, text, fields = [], choices }) {
   });
 }
 
-export const numberField = (name, label, props) => ({ name, label, type: "number", step: "any", ...props });
+/** Text, since a number input drops a decimal comma and makes 165 of 16,5. "1,250" could be either. */
+export const decimalField = (name, label, props) => ({
+  name,
+  label,
+  pattern: String.raw`\s*-?(?![1-9]\d{0,2},\d{3}\s*$)(\d+[.,]?\d*|[.,]\d+)\s*`,
+  title: "A number such as 16.5, with no unit and no thousands separator.",
+  ...props,
+});
+
+export const decimalOf = (text) => Number(text.replace(",", "."));

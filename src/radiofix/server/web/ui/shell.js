@@ -107,8 +107,22 @@ export function drawShell(views, view, panel) {
   const warning = state.online
     ? state.status.warnings[0]
     : "Offline. Positions are not up to date. Reconnecting…";
+  const goBack = (event) => {
+    event.preventDefault();
+    return panel.back?.();
+  };
   const link = ({ id, label }) =>
-    h("a", { key: id, href: `#${id}`, "aria-current": id === view.id && "page" }, icon(id), label);
+    h(
+      "a",
+      {
+        key: id,
+        href: `#${id}`,
+        "aria-current": id === view.id && "page",
+        onclick: id === view.id ? goBack : null,
+      },
+      icon(id),
+      label,
+    );
   render(part("header"), header());
   render(part("banner"), warning && h("p", warning));
   render(part("nav"), views.filter(({ unlisted }) => !unlisted).map(link));

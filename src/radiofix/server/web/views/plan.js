@@ -14,7 +14,7 @@ import {
 import { count, joined } from "../core/format.js";
 import { reload } from "../core/site.js";
 import { canEdit, state } from "../core/state.js";
-import { ask, numberField } from "../ui/dialog.js";
+import { ask } from "../ui/dialog.js";
 import { button, buttons, fileButton, heading, help, iconButton, list, note, row } from "../ui/widgets.js";
 
 const IMAGES = "image/png,image/jpeg,image/svg+xml";
@@ -105,7 +105,7 @@ async function addFloor() {
   const answer = await ask({
     title: "Add a floor",
     fields: [
-      numberField("floor", "Number (the ground floor is 0)", { value: number, step: 1 }),
+      { name: "floor", label: "Number (the ground floor is 0)", type: "number", value: number },
       nameField(""),
     ],
     choices: [{ label: "Add" }],

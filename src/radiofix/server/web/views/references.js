@@ -2,7 +2,7 @@
 
 import { edited } from "../core/actions.js";
 import { startCaptures } from "../core/capturing.js";
-import { floorIfSeveral, isHere, levelKey } from "../core/floors.js";
+import { floorIfSeveral, isHere, levelKey, sameLevel } from "../core/floors.js";
 import { coordinates, count, joined } from "../core/format.js";
 import { kept, state } from "../core/state.js";
 import { heardTags, nameOf } from "../core/tags.js";
@@ -24,12 +24,17 @@ function change(places, text) {
   edited(text, () => keep(before));
 }
 
+export function moveReferences(floor, { scale, shift: [dx, dy] }) {
+  const moved = (place) => ({ ...place, x: scale * place.x + dx, y: scale * place.y + dy });
+  keep(layout.map((place) => (sameLevel(place, floor) ? moved(place) : place)));
+}
+
 const without = (tag) => layout.filter((place) => place.tag !== tag);
 
 const put = (tag, point) =>
   change([...without(tag), { tag, ...point, ...state.level }], `Placed ${nameOf(tag)}.`);
 
-const placeKey = (place) => joined(place.tag, place.x, place.y, levelKey(place));
+const placeKey = (place) => joined(place.tag, coordinates(place), levelKey(place));
 
 function captureAll() {
   chosen = "";

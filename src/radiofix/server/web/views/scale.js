@@ -7,9 +7,10 @@ import { coordinates, metres } from "../core/format.js";
 import { reload } from "../core/site.js";
 import { state } from "../core/state.js";
 import { distance, pixelsPerMetre } from "../map/leaflet.js";
-import { ask, numberField } from "../ui/dialog.js";
+import { ask, decimalField, decimalOf } from "../ui/dialog.js";
 import { button, buttons, facts, help, primary } from "../ui/widgets.js";
 import { changeFloor, contentsOf, moveContents } from "./plan.js";
+import { moveReferences } from "./references.js";
 
 const LEAST_PX = 12;
 
@@ -48,11 +49,16 @@ async function transform(floor, { scale, shift }, text) {
       throw refusal;
     });
   }
+  // Reference tags that are laid out but not captured were tapped on the plan, and follow it.
+  const layoutMoves = moves || contents === "";
+  if (layoutMoves) moveReferences(floor, { scale, shift });
   await reload("floors");
   tool = null;
+  const back = { scale: 1 / scale, shift: shift.map((value) => -value / scale) };
   edited(text, async () => {
-    if (moves) await moveContents(floor, { scale: 1 / scale, shift: shift.map((value) => -value / scale) });
+    if (moves) await moveContents(floor, back);
     await restorePlan();
+    if (layoutMoves) moveReferences(floor, back);
   });
 }
 
@@ -61,11 +67,13 @@ async function askDistance(floor, [a, b]) {
     throw new Refusal("The two points are too close. Drag them apart.");
   const answer = await ask({
     title: "How far apart are they?",
-    fields: [numberField("metres", "Distance in metres", { min: 0.01, max: 100000, inputmode: "decimal" })],
+    fields: [decimalField("metres", "Distance in metres", { inputmode: "decimal" })],
     choices: [{ label: "Set the scale" }],
   });
   if (!answer) return;
-  const scale = Number(answer.metres) / distance(a, b);
+  const apart = decimalOf(answer.metres);
+  if (apart < 0.01 || apart > 100000) throw new Refusal("Give a distance of 0.01 to 100,000 metres.");
+  const scale = apart / distance(a, b);
   // A plan with no scale grows from its own corner. One with a scale grows from (0, 0), which keeps its spot.
   const shift = needsScale(floor) ? floor.origin.map((value) => value * (1 - scale)) : [0, 0];
   await transform(floor, { scale, shift }, "Set the scale.");
@@ -75,11 +83,12 @@ async function askCoordinates(floor, [point]) {
   const answer = await ask({
     title: "What are its coordinates?",
     text: "x runs to the right, and y up.",
-    fields: [numberField("x", "x in metres", { value: 0 }), numberField("y", "y in metres", { value: 0 })],
+    fields: [decimalField("x", "x in metres", { value: 0 }), decimalField("y", "y in metres", { value: 0 })],
     choices: [{ label: "Set the origin" }],
   });
-  if (answer)
-    await transform(floor, { scale: 1, shift: [answer.x - point.x, answer.y - point.y] }, "Set the origin.");
+  if (!answer) return;
+  const shift = [decimalOf(answer.x) - point.x, decimalOf(answer.y) - point.y];
+  await transform(floor, { scale: 1, shift }, "Set the origin.");
 }
 
 const TOOLS = {

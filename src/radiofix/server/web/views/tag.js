@@ -77,7 +77,7 @@ function drawCorrection(tag, scene) {
       body: help(
         "Tap its true place on the plan, and leave the tag there for a few seconds. Its reads join the survey, and the next model learns from them.",
       ),
-      actions: primary("Add to the survey", add, { disabled: !pin }),
+      actions: primary("Add to the survey", add, { disabled: !pin || !isHere(pin) }),
     },
     scene: {
       ...scene,

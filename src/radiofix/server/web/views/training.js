@@ -75,7 +75,7 @@ function comparison(current, previous) {
     ),
     current.error?.mean > CLEARLY_WORSE * (previous?.error?.mean ?? Infinity) &&
       note("The live model's error is larger than the previous one's.", "warn"),
-    help("Each figure comes from places that were left out of training."),
+    help(`Each figure comes from ${current.has_xy ? "places" : "reads"} that were left out of training.`),
   ];
 }
 

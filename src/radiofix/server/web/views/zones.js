@@ -7,17 +7,29 @@ import {
   cornersOf,
   currentFloor,
   floorIfSeveral,
+  floorName,
   levelOf,
   needsScale,
   sameLevel,
   showFloorOf,
+  surveyedByRoom,
 } from "../core/floors.js";
 import { count } from "../core/format.js";
 import { reload } from "../core/site.js";
 import { canEdit, go, state } from "../core/state.js";
-import { occupants } from "../core/tags.js";
 import { zoneColour } from "../core/theme.js";
-import { button, empty, field, help, iconButton, list, primary, row, textInput } from "../ui/widgets.js";
+import {
+  button,
+  empty,
+  field,
+  help,
+  iconButton,
+  list,
+  note,
+  primary,
+  row,
+  textInput,
+} from "../ui/widgets.js";
 import { eventList } from "./events.js";
 import { scaleNote } from "./plan.js";
 import { selectTag } from "./tag.js";
@@ -61,6 +73,26 @@ function begin(zone) {
     };
 }
 
+const isChanged = ({ original, name, corners }) =>
+  name !== (original?.name ?? "") ||
+  JSON.stringify(corners.map(({ x, y }) => [x, y])) !== JSON.stringify(original?.polygon ?? []);
+
+function discard() {
+  const discarded = draft;
+  draft = null;
+  if (!isChanged(discarded)) return;
+  edited("Left the zone unsaved.", () => {
+    draft = discarded;
+    showFloorOf(draft);
+    go("zones");
+  });
+}
+
+/** Unsaved work waits for the user to come back. */
+function leave() {
+  if (draft && !isChanged(draft)) draft = null;
+}
+
 function cornerHandles() {
   const { corners } = draft;
   const corner = (point, index) => ({
@@ -96,6 +128,8 @@ function cornerHandles() {
 
 function drawDraft() {
   const { original, corners } = draft;
+  if (!original && !corners.length && !needsScale(currentFloor())) Object.assign(draft, state.level);
+  const isInView = sameLevel(draft, state.level);
   const isComplete = corners.length >= 3 && draft.name.trim();
   const removeCorner = () => {
     corners.splice(draft.picked ?? -1, 1);
@@ -103,10 +137,12 @@ function drawDraft() {
   };
   const panel = {
     title: original ? "Edit zone" : "New zone",
-    back: () => (draft = null),
+    back: discard,
     tools:
       original && iconButton("remove", "Delete zone", () => commit(null, `Deleted zone ${original.name}.`)),
     body: [
+      !isInView &&
+        note(`This zone is on ${floorName(draft)}. Choose that floor on the map to go on.`, "warn"),
       field(
         "Name",
         textInput(draft.name, (name) => (draft.name = name), {
@@ -125,7 +161,7 @@ function drawDraft() {
       primary("Save zone", save, { disabled: !isComplete }),
     ],
   };
-  if (!sameLevel(draft, state.level)) return { panel, scene: {} };
+  if (!isInView) return { panel, scene: {} };
   const scene = {
     zones: { except: original?.name },
     anchors: false,
@@ -149,13 +185,24 @@ function contains({ polygon }, { x, y }) {
   return crossed.length % 2 === 1;
 }
 
+/** A fix names only the smallest of its zones, so those around that one go by the tag's position. */
+function occupants(zone) {
+  const overlaps = (fix) => {
+    if (!sameLevel(fix, zone) || !contains(zone, fix)) return false;
+    return state.zones.some((named) => named.name === fix.zone && contains(named, fix));
+  };
+  return [...state.tags.values()].filter(
+    (fix) => fix.status !== "lost" && (fix.zone === zone.name || overlaps(fix)),
+  );
+}
+
 const zoneRow = (zone, index) =>
   row({
     key: zone.name,
     start: h("span.swatch", { "--colour": zoneColour(index) }),
     title: zone.name,
     detail: floorIfSeveral(zone),
-    end: count(occupants(zone.name).length, "tag"),
+    end: count(occupants(zone).length, "tag"),
     onclick: () => begin(zone),
   });
 
@@ -179,7 +226,12 @@ function draw() {
       title: "Zones",
       plainTitle: true,
       body: [
-        scaleNote(),
+        surveyedByRoom()
+          ? note(
+              "The survey has room names and no coordinates, so no tag enters a drawn zone. Its rooms are under Live.",
+              "warn",
+            )
+          : scaleNote(),
         state.zones.length ? list("Zones", state.zones.map(zoneRow)) : nothing,
         state.zones.length + state.zoneEvents.length > 0 &&
           eventList(state.zoneEvents, { named: true, pick: openTag }),
@@ -197,4 +249,4 @@ function draw() {
   };
 }
 
-export const zones = { id: "zones", label: "Zones", draw, leave: () => (draft = null) };
+export const zones = { id: "zones", label: "Zones", draw, leave };

@@ -1,0 +1,101 @@
+"""A wrong turn, or a number typed another way, loses no work and misplaces nothing."""
+
+import pytest
+
+from tests.server.harness import until
+from tests.web.office import PLAN, office, share, survey_csv
+
+
+@pytest.fixture
+def site(browser, tmp_path):
+    with office(tmp_path / "site") as server:
+        server.call("PUT", "/floors/0/plan", content=PLAN)
+        server.call("PUT", "/floors/0", {"metres_per_pixel": 0.025})
+        server.call("PUT", "/floors/1", {"name": "Loft"})
+        server.tags = {"cart": (5, 4)}
+        yield server
+
+
+def test_back_and_the_sections_own_link_close_an_inner_screen(site, visit):
+    user = visit(f"{site.link}#zones", screen="phone")
+    user.go("Set-up")
+    for way_back in [user.page.go_back, lambda: user.go("Set-up")]:
+        user.press("Floor plan")
+        user.sees("Replace the plan")
+        way_back()
+        user.page.get_by_role("list", name="Checklist").wait_for()
+    user.page.go_back()
+    user.sees("No zones yet")
+
+
+def test_an_unsaved_zone_outlasts_a_wrong_turn(site, visit):
+    user = visit(f"{site.link}#zones", screen="phone")
+    user.choose("Floor", "Loft")
+    user.press("Draw a zone")
+    user.choose("Floor", "Floor 0")
+    for corner in [(2, 2), (9, 2), (9, 8)]:
+        user.tap(*share(*corner))
+    user.button("Corner 3").wait_for()
+    assert not user.page.locator(".crosshair").is_visible()
+    user.go("Live")
+    user.choose("Floor", "Loft")
+    user.go("Zones")
+    user.sees("This zone is on Floor 0")
+    user.press("Back")
+    user.page.locator(".toast").get_by_role("button", name="Undo").click()
+    user.button("Corner 3").wait_for()
+    user.fill("Name", "..")
+    user.press("Save zone")
+    user.sees('cannot use ".."')
+
+
+def test_a_decimal_comma_sets_the_scale_and_laid_out_tags_follow_the_plan(site, visit):
+    user = visit(f"{site.link}#survey", allowed=["507"])
+    user.choose("Method", "Reference tags")
+    user.choose("Tag to place", "cart")
+    user.tap(*share(5, 4))
+    user.did("Placed cart")
+
+    def laid_x():
+        user.go("Survey")
+        return float(user.page.locator(".list .detail").inner_text().split(",")[0])
+
+    user.go("Set-up")
+    user.press("Scale")
+    user.press("Measure again")
+    user.tap(*share(0.5, 5))
+    user.tap(*share(16.5, 5))
+    user.give_distance("1,250")  # 1.25 or 1250
+    assert user.page.locator("dialog[open] input:invalid").count() == 1
+    user.fill("Distance in metres", "32,0")
+    user.press("Set the scale")
+    user.did("Set the scale")
+    assert site.get("/floors")[0]["metres_per_pixel"] == pytest.approx(0.05, rel=0.01)
+    assert laid_x() == pytest.approx(10, abs=0.2)
+
+    user.page.route("**/floors/0?*", lambda route: route.fulfill(status=507, json={}), times=1)
+    user.press("Undo: Set the scale")
+    user.sees("The server answered 507")
+    user.press("Undo: Set the scale")
+    user.did("Placed cart")
+    assert laid_x() == pytest.approx(5, abs=0.1)
+
+
+def test_a_zone_counts_the_tags_in_a_smaller_zone_within_it(site, visit):
+    site.call("POST", "/survey", content=survey_csv())
+    site.call("POST", "/training", {})
+    for name, right in {"Hall": 17, "West": 11}.items():
+        site.call(
+            "PUT", f"/zones/{name}", {"floor": 0, "polygon": [[0, 0], [right, 0], [right, 11], [0, 11]]}
+        )
+    until(lambda: (site.fix("cart") or {}).get("zone") == "West")
+    user = visit(f"{site.link}#zones")
+    user.button("West Floor 0 1 tag").wait_for()
+    user.button("Hall Floor 0 1 tag").wait_for()
+
+
+def test_a_site_surveyed_by_room_says_that_drawn_zones_stay_empty(site, visit):
+    rows = [f"{k},door,{-50 - 20 * (k // 20) - k % 3},room {k // 20}" for k in range(40)]
+    site.call("POST", "/survey", content="\n".join(["sample,anchor,rssi,zone", *rows]).encode())
+    site.call("POST", "/training", {})
+    visit(f"{site.link}#zones").sees("no tag enters a drawn zone")
