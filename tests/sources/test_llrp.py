@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import math
 import ssl
@@ -6,6 +7,7 @@ import struct
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from llrpkit.emulator import LLRPEmulator
 from sllurp.llrp import LLRPMessage
 from sllurp.llrp_proto import decode_param
 
@@ -177,6 +179,21 @@ def test_keepalives_hold_an_idle_connection_and_antenna_faults_are_shown(reader,
 )
 def test_a_refusal_names_its_cause(reader, start, options, settings, error):
     assert error in start(**reader(**options).settings, **settings).fails()
+
+
+def test_llrpkits_emulator_is_read_time_after_time_though_it_refuses_to_delete_all_rospecs(start):
+    def session(port):
+        running = start(type="llrp", host="127.0.0.1", port=port, reader="dock")
+        until(lambda: running.batches or running.state.last_error)
+        running.stop()
+        assert running.state.last_error is None
+        return running.rows(1)[0][1]
+
+    async def twice():
+        async with LLRPEmulator() as emulator:
+            return [await asyncio.to_thread(session, emulator.port) for _ in range(2)]
+
+    assert [anchor[:5] for anchor in asyncio.run(twice())] == ["dock/"] * 2
 
 
 def test_a_reader_that_is_off_is_tried_again(start):

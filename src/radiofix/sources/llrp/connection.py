@@ -22,6 +22,10 @@ _VERSIONS = (1, 2)  # LLRP 1.0.1 and 1.1
 _ANSWER_S = 15.0
 
 
+class RefusedError(SourceError):
+    """The reader answered a request with an error."""
+
+
 def decode_frame(frame: bytes) -> LLRPMessage:
     try:
         return decode_message(frame)
@@ -80,7 +84,7 @@ class Connection:
         except MalformedError as error:
             raise SourceError(f"the reader's answer to {name} is malformed: {error}") from None
         if status.status_code or isinstance(answer, messages.ERROR_MESSAGE):
-            raise SourceError(
+            raise RefusedError(
                 f"the reader refused {name}: {status.error_description or status.status_code!r}"
             )
         return answer

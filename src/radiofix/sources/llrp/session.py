@@ -8,7 +8,7 @@ from llrpkit.protocol import enums, impinj, messages, params
 
 from radiofix.sources.config import LlrpSource
 from radiofix.sources.link import Link, SourceError
-from radiofix.sources.llrp.connection import Connection
+from radiofix.sources.llrp.connection import Connection, RefusedError
 from radiofix.sources.llrp.inventory import Inventory, plan_inventory
 from radiofix.sources.llrp.reports import ReportParser
 from radiofix.sources.values import MalformedError
@@ -35,16 +35,19 @@ async def follow_llrp(config: LlrpSource, link: Link) -> None:
     connection = Connection(incoming, outgoing)
     # Two readers behind one address differ only in their ports.
     reader = config.reader or (config.host if port in (LLRP_PORT, LLRP_TLS_PORT) else f"{config.host}:{port}")
+    inventory = None
     try:
         await _be_accepted(connection)
-        inventory = await _start(connection, config)
+        inventory = await _plan(connection, config)
+        await _start(connection, inventory, config.keepalive_s)
         link.connected(inventory.radio_settings)
         connection.silence_s = _MISSED_KEEPALIVES * config.keepalive_s
         await _listen(connection, ReportParser(reader, inventory.channels_khz, link), link)
     except asyncio.CancelledError:
         with contextlib.suppress(SourceError, OSError):  # TimeoutError is one
             async with asyncio.timeout(_FAREWELL_S):
-                await connection.ask(messages.DELETE_ROSPEC(ro_spec_id=_ALL))
+                if inventory:
+                    await _delete_rospecs(connection, inventory)
                 await connection.ask(messages.CLOSE_CONNECTION())
         raise
     finally:
@@ -63,9 +66,9 @@ async def _be_accepted(connection: Connection) -> None:
     )
 
 
-async def _start(connection: Connection, config: LlrpSource) -> Inventory:
+async def _plan(connection: Connection, config: LlrpSource) -> Inventory:
     requested = enums.GetReaderConfigRequestedData.AntennaConfiguration
-    inventory = plan_inventory(
+    return plan_inventory(
         config,
         await connection.ask(
             messages.GET_READER_CAPABILITIES(requested_data=enums.GetReaderCapabilitiesRequestedData.All)
@@ -76,17 +79,27 @@ async def _start(connection: Connection, config: LlrpSource) -> Inventory:
             )
         ),
     )
+
+
+async def _start(connection: Connection, inventory: Inventory, keepalive_s: float) -> None:
     if inventory.is_impinj:
         await connection.ask(impinj.IMPINJ_ENABLE_EXTENSIONS())
-    await connection.ask(messages.DELETE_ROSPEC(ro_spec_id=_ALL))
+    await _delete_rospecs(connection, inventory)
     # An access spec that another program left behind would write to the tags that our inventory finds.
     await connection.ask(messages.DELETE_ACCESSSPEC(access_spec_id=_ALL))
     connection.send(messages.ENABLE_EVENTS_AND_REPORTS())  # the reader may be set to hold them until asked
-    await connection.ask(_reporting(config.keepalive_s))
+    await connection.ask(_reporting(keepalive_s))
     await connection.ask(messages.ADD_ROSPEC(ro_spec=inventory.rospec))
     await connection.ask(messages.ENABLE_ROSPEC(ro_spec_id=inventory.rospec.ro_spec_id))
     await connection.ask(messages.START_ROSPEC(ro_spec_id=inventory.rospec.ro_spec_id))
-    return inventory
+
+
+async def _delete_rospecs(connection: Connection, inventory: Inventory) -> None:
+    """Delete all or, where the reader takes no id for all, our own. It may also refuse if it has none."""
+    for id in (_ALL, inventory.rospec.ro_spec_id):
+        with contextlib.suppress(RefusedError):
+            await connection.ask(messages.DELETE_ROSPEC(ro_spec_id=id))
+            return
 
 
 def _reporting(keepalive_s: float) -> messages.SET_READER_CONFIG:
