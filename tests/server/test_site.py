@@ -1,6 +1,7 @@
 import asyncio
 
 import polars as pl
+import pytest
 
 import radiofix
 from tests.server.harness import reads_at, room_survey
@@ -52,3 +53,72 @@ def test_fixes_and_zones_carry_the_building_and_a_lost_tag_keeps_its_place(tmp_p
     assert (
         [zone["building"] for zone in zones] == [floor["building"] for floor in floors] == ["north", "south"]
     )
+
+
+@pytest.mark.parametrize(
+    ("listed", "heard"),
+    [
+        ("e2801100aabb", "E2801100AABB"),
+        ("E2801100AABB", "e2801100aabb"),
+        ("02:00:00:aa:bb:cc", "02:00:00:AA:BB:CC"),
+    ],
+)
+def test_a_hexadecimal_id_is_one_tag_in_either_case(tmp_path, model_file, listed, heard):
+    async def check():
+        async with served(tmp_path / "site", model_file, tags={"step_s": 0.1}) as (_, api):
+            await api.put(f"/assets/{listed}", json={"name": "Drill"})
+            for tag, status in ((listed, 200), (heard, 409)):
+                started = await api.post("/survey/captures", json={"places": [{"tag": tag, "x": 1, "y": 1}]})
+                assert started.status_code == status
+            while not (await api.get(f"/tags/{heard}/history")).json():
+                await api.post("/reads", json=reads_at(heard, 1, 1))
+                await asyncio.sleep(0.1)
+            assert (await api.post("/survey/captures/1/finish")).json()["state"] == "saved"
+            assert (await api.get("/assets")).json()[0]["x"] is not None
+            assert (await api.get(f"/tags/{listed}")).json()["tag"] == heard
+            assert (await api.get(f"/tags/{listed}/history?since=&until=")).json()[0]["tag"] == heard
+            for tag in (listed, heard):
+                kept = (await api.get(f"/tags/{tag}/export")).json()
+                assert (kept["name"], len(kept["captures"]), kept["history"][0]["tag"]) == ("Drill", 1, heard)
+            await api.delete(f"/tags/{heard}")
+
+    asyncio.run(check())
+    for file in (tmp_path / "site").glob("*.db*"):
+        assert heard.lower().encode() not in file.read_bytes().lower()
+
+
+def test_a_survey_of_both_kinds_is_exported_whole_under_its_aliases_and_comes_back(tmp_path):
+    places = [
+        {"tag": "p", "x": 1, "y": 2},
+        {"tag": "q", "x": 3, "y": 4, "zone": "bay"},
+        {"tag": "r", "zone": "=hall"},
+    ]
+
+    async def check():
+        async with served(tmp_path / "site", anchors={"aliases": {"A": "old"}}) as (site, api):
+            site.folder.scratch.mkdir()
+            await api.post("/survey/captures", json={"places": places})
+            for id, place in enumerate(places, 1):
+                await api.post("/reads", json=reads_at(place["tag"], 1, 1))
+                await api.post(f"/survey/captures/{id}/finish")
+            await api.post("/survey?replace=true", content=(await api.get("/survey.csv")).content)
+            kinds = [(await api.get(f"/survey.csv?kind={kind}")).content for kind in ("coordinates", "zones")]
+            return (await api.get("/survey/captures")).json(), kinds
+
+    captures, (placed, named) = asyncio.run(check())
+    assert [(c["id"], c["x"], c["zone"], c["reads"]) for c in captures] == [
+        (4, 1, None, 20),
+        (5, 3, "bay", 20),
+        (6, None, "=hall", 20),
+    ]
+    assert [count["anchor"] for count in captures[2]["anchors"]] == ["b", "c", "d", "old"]
+    assert (len(pl.read_csv(placed)), len(pl.read_csv(named))) == (40, 20) and "x" not in pl.read_csv(named)
+
+
+def test_a_file_sent_as_a_form_is_refused(tmp_path):
+    async def check():
+        async with served(tmp_path / "site") as (site, api):
+            answer = await api.post("/assets", files={"file": b"tag,name\ncart,Cart\n"})
+            assert answer.status_code == 400 and "plain body" in answer.text and not site.store.assets
+
+    asyncio.run(check())

@@ -127,6 +127,7 @@ def test_an_asset_list_reads_the_same_however_it_was_saved(tmp_path, content):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("", "needs the header tag,name"),
         ("a,b\n1,2\n", "columns tag and name"),
         ("tag,name\nx,One\nx,Two\n", "'x' has two names"),
         ("tag,name\n,One\n", "no tag"),

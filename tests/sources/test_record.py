@@ -88,7 +88,7 @@ def test_a_sites_sources_are_recorded_with_its_aliases(cli, tmp_path):
     (tmp_path / "site").mkdir()
     (tmp_path / "site/walk.csv").write_text("time,tag,anchor,rssi\n1,cart,new,-50\n1.1,cart,b,-60\n")
     (tmp_path / "site/site.toml").write_text(
-        'anchors.aliases.new = "old"\n'
+        'anchors.aliases.NEW = "old"\n'
         'source = [{name = "a", type = "replay", path = "walk.csv"},'
         '{name = "b", type = "serial", port = "-"}]'
     )

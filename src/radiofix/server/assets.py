@@ -12,17 +12,23 @@ from radiofix.reads.placing import side_table
 from radiofix.server import limits
 from radiofix.server.records import Asset
 
-_EPC = re.compile(r"[0-9a-fA-F]{8,}")
+_HEX = re.compile(r"[0-9a-f]{8,}|[0-9a-f]{2,}([:-][0-9a-f]{2,}){4,}", re.I | re.A)  # an EPC, MAC or UUID
 _SPOILT = re.compile(r"\d[.,]\d+E\+\d\d")  # a long number, as a spreadsheet saves it
 
 
 def spellings(tags: Iterable[str]) -> dict[str, str]:
-    """Map each id that a listed tag may be heard by to that tag. Readers give an EPC in capitals."""
+    """Map each id that a listed tag may be heard by to that tag. Hexadecimal comes in either case."""
     exact = {tag: tag for tag in tags}
-    return {tag.upper(): tag for tag in exact if _EPC.fullmatch(tag)} | exact
+    return {id: tag for tag in filter(_HEX.fullmatch, exact) for id in (tag.upper(), tag.lower())} | exact
+
+
+def same_tag(one: str, other: str) -> bool:
+    return one == other or (one.lower() == other.lower() and bool(_HEX.fullmatch(one)))
 
 
 def read_assets(path: Path) -> dict[str, Asset]:
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty. It needs the header tag,name and a row for each tag.")
     table, roles, rows = side_table(path, ReadOptions(), sheet="assets")
     name_column = next((column for column in table.columns if column.casefold() == "name"), None)
     if "tag" not in roles or name_column in (None, roles["tag"]):

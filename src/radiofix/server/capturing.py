@@ -18,6 +18,7 @@ from radiofix.server.errors import ConflictError
 from radiofix.server.recording import Recording
 from radiofix.server.records import Capture, Name, Place
 from radiofix.server.survey import SiteSurvey
+from radiofix.sources.aliases import renamer
 
 Radio = dict[str, dict[str, str]]
 
@@ -44,7 +45,8 @@ class Capturing:
         radio: Callable[[], Radio],
         progressed: Callable[[list[Capture]], None],
     ) -> None:
-        self._survey, self._aliases, self._radio, self._progressed = survey, aliases, radio, progressed
+        self._survey, self._radio, self._progressed = survey, radio, progressed
+        self._surveyed_name = renamer(aliases)
         self._recordings: dict[str, Recording] = {}  # by tag, since a tag is in one place at a time
         self._failed: dict[int, Capture] = {}  # until the next capture starts
         self._ending = asyncio.Lock()
@@ -63,13 +65,14 @@ class Capturing:
             raise LimitError(
                 f"{limits.RECORDING_CAPTURES:,} tags can be captured at once. Capture them in groups."
             )
-        busy = set(self._recordings)
+        busy = set(spellings(self._recordings))
         for place in places:
-            if place.tag in busy:
+            ids = spellings([place.tag])
+            if not busy.isdisjoint(ids):
                 raise ConflictError(
                     f"Tag {place.tag!r} is being captured already. Finish or cancel that first."
                 )
-            busy.add(place.tag)
+            busy.update(ids)
             if place.replaces is not None:
                 self._survey.capture(place.replaces)
         self._failed.clear()
@@ -97,8 +100,7 @@ class Capturing:
         )
         values[np.isinf(values)] = np.nan
         for row, read in zip(rows, values.tolist(), strict=True):
-            anchor = batch.anchor[row]
-            self._recordings[wanted[batch.tag[row]]].add(self._aliases.get(anchor, anchor), *read)
+            self._recordings[wanted[batch.tag[row]]].add(self._surveyed_name(batch.anchor[row]), *read)
 
     async def finish(self, id: int) -> Capture:
         async with self._ending:

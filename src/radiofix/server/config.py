@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -110,7 +110,10 @@ def load_config(path: Path) -> SiteConfig:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Text needs quotes around it.") from None
+        raise InputError(
+            f"{path} is not valid TOML: {error}. "
+            'Text needs straight quotes around it, as in "dock/1", and true and false take small letters.'
+        ) from None
     except ValidationError as error:
         problems = [_explain(problem) for problem in error.errors()]
         raise InputError("\n".join(f"{path}: {problem}" for problem in problems[:10])) from None
@@ -125,13 +128,13 @@ def _explain(problem: ErrorDetails) -> str:
         place[0] = f"[{place[0]}]"
     cause = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
-        keys = _keys(SiteConfig.model_json_schema())
-        close = difflib.get_close_matches(str(place[-1]), keys, n=1, cutoff=0.7)
-        cause = "there is no such key here"
-        if close:
-            cause += (
-                "; it belongs in another table" if close[0] == place[-1] else f"; did you mean {close[0]}?"
-            )
+        cause = "there is no such key here" + _hint(str(problem["loc"][0]), str(place[-1]))
+    elif problem["type"] in ("frozen_set_type", "tuple_type") and place != ["source"]:
+        cause = "write a list, in square brackets"
+    elif problem["type"] == "union_tag_invalid":
+        cause = f"its type must be one of {problem['ctx']['expected_tags']}"
+    elif problem["type"] == "string_pattern_mismatch" and place[-1] == "url":
+        cause = "give an address with no path, such as https://tags.example.org"
     elif place == ["source"]:
         cause = "write [[source]], with double brackets, above each source"
     elif problem["type"] == "union_tag_not_found":
@@ -139,5 +142,15 @@ def _explain(problem: ErrorDetails) -> str:
     return ": ".join([", ".join(map(str, place)), cause] if place else [cause])
 
 
-def _keys(schema: dict[str, Any]) -> set[str]:
+def _hint(table: str, key: str) -> str:
+    """Suggest a like key of the same table before one of another."""
+    own = getattr(SiteConfig(), table, None) if table in SiteConfig.model_fields else None
+    for keys in (type(own).model_fields if isinstance(own, Settings) else (), _keys()):
+        if close := difflib.get_close_matches(key, keys, n=1, cutoff=0.7):
+            return "; it belongs in another table" if close[0] == key else f"; did you mean {close[0]}?"
+    return ""
+
+
+def _keys() -> set[str]:
+    schema = SiteConfig.model_json_schema()
     return {key for table in [schema, *schema["$defs"].values()] for key in table.get("properties", ())}

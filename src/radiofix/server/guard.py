@@ -28,6 +28,7 @@ class Guard:
         private = scope["path"].startswith(("/api/", "/metrics"))
         if private:  # routes see the path as it was sent, so that an encoded slash stays part of a name
             scope["path"] = scope["raw_path"].decode("latin-1")
+            scope["query_string"] = _without_blanks(scope["query_string"])
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -42,6 +43,7 @@ class Guard:
             if private:
                 self._check_origin(request)
                 request.state.caller = self._check_token(request)
+                _check_no_form(request)
         except HTTPException as refusal:
             answer = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
             await answer(scope, receive, send_with_headers)
@@ -87,6 +89,19 @@ class Guard:
         ):
             raise HTTPException(403, "This token can only send reads.")
         return caller
+
+
+def _without_blanks(query: bytes) -> bytes:
+    """In `?since=&until=`, neither is given."""
+    return b"&".join(pair for pair in query.split(b"&") if pair.partition(b"=")[2])
+
+
+def _check_no_form(request: Request) -> None:
+    """A form's own lines would be read as part of its file."""
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        raise HTTPException(
+            400, "This is a form. Send the file as the plain body, as `curl --data-binary @FILE` does."
+        )
 
 
 def cookie_name(config: ServerConfig) -> str:

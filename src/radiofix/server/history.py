@@ -34,6 +34,9 @@ class History:
         self._ids: dict[str, int] = dict(database.rows("SELECT name, id FROM tags"))
         self._resumed = False
 
+    def __contains__(self, tag: str) -> bool:
+        return tag in self._ids
+
     def write(self, fixes: Sequence[Fix], events: Sequence[ZoneEvent], time_s: float) -> None:
         """Add what happened up to `time_s`."""
         names = {fix["tag"] for fix in fixes} | {event["tag"] for event in events}

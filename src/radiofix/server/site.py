@@ -10,7 +10,7 @@ from radiofix.engine.engine import Engine
 from radiofix.engine.records import Intake, Step, Zone
 from radiofix.model.model import Model
 from radiofix.reads.batch import ReadBatch
-from radiofix.server.assets import spellings
+from radiofix.server.assets import same_tag, spellings
 from radiofix.server.capturing import Capturing, Radio, radio_changes
 from radiofix.server.config import SiteConfig
 from radiofix.server.errors import BusyError
@@ -112,6 +112,11 @@ class Site:
         """Go live with a model made elsewhere. On a site with no captures, later training builds on it."""
         await self.models.install(file, survey=self.survey.stamp(), is_base=not self.survey.captures())
 
+    def as_heard(self, tag: str) -> str:
+        """Return the spelling of an id under which its fixes are kept."""
+        ids = (tag, *spellings([tag]))
+        return next((id for id in ids if id in self.live.latest or id in self.history), tag)
+
     async def erase(self, tag: str) -> None:
         """Leave no trace of a tag. Captures made with it stay in the survey, without its id."""
         ids = list(spellings([tag]))
@@ -119,10 +124,11 @@ class Site:
             await self.live.forget(id)
             await self.recorder.erase(id)
         async with self.store.editing() as edit:
-            if listed := spellings(self.store.assets).get(tag):
-                edit.drop(self.store.assets, listed)
+            for listed in self.store.assets:
+                if same_tag(listed, tag):
+                    edit.drop(self.store.assets, listed)
             for key, capture in self.store.captures.items():
-                if capture.tag in ids:
+                if same_tag(capture.tag, tag):
                     edit.put(self.store.captures, key, capture.model_copy(update={"tag": ""}))
         await asyncio.to_thread(self.store.database.scrub)
         self.events.publish("gone", {"tags": ids})

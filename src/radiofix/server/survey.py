@@ -3,9 +3,11 @@
 import asyncio
 import hashlib
 import io
+import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -22,6 +24,8 @@ from radiofix.server.store import Edit, Store
 
 ENOUGH_READS = 20  # of one anchor: their mean then has under a quarter of one read's noise
 _RESTORABLE_S = 86400.0
+
+Kind = Literal["coordinates", "zones"]
 
 # A capture's reads. `sample` numbers the samples within it, from 0.
 READS = pl.Schema(
@@ -54,14 +58,18 @@ class SiteSurvey:
             raise NotFoundError(f"The survey has no capture {id}.")
         return capture
 
-    def usable(self) -> tuple[list[Capture], list[str]]:
-        """Return the captures that one model can learn from, and a note on any that it cannot."""
+    def of_kind(self, kind: Kind | None = None) -> list[Capture]:
+        """Return the captures that have coordinates, those with a zone name alone, or all."""
         captures = self.captures()
         if not captures:
             raise ConflictError("The survey is empty. Capture some places, or import a survey file.")
-        placed, named = [c for c in captures if c.x is not None], [c for c in captures if c.x is None]
+        return [c for c in captures if kind in (None, "zones" if c.x is None else "coordinates")]
+
+    def usable(self) -> tuple[list[Capture], list[str]]:
+        """Return the captures that one model can learn from, and a note on any that it cannot."""
+        placed, named = self.of_kind("coordinates"), self.of_kind("zones")
         if not placed or not named:
-            return captures, []
+            return placed or named, []
         if len(placed) >= len(named):
             return placed, [
                 f"Left out {len(named)} of the captures, which have a zone name and no coordinates."
@@ -97,7 +105,9 @@ class SiteSurvey:
         self, path: Path, options: ReadOptions, *, replace: bool, note: Callable[[str], None] = lambda _: None
     ) -> list[Capture]:
         """Make a capture of each place in a survey file. `note` is told how the file was understood."""
-        found = await asyncio.to_thread(_by_place, path, options, note)
+        found = await asyncio.to_thread(
+            lambda: [one for part in _by_kind(path) for one in _by_place(path, part, options, note)]
+        )
         captures = [(capture.model_copy(update={"id": self.new_id()}), reads) for capture, reads in found]
         await self.save(captures, [capture.id for capture in self.captures()] if replace else [])
         return [capture for capture, _ in captures]
@@ -143,11 +153,27 @@ def parquet(reads: pl.DataFrame) -> bytes:
     return file.getvalue()
 
 
+def _by_kind(path: Path) -> Sequence[Path | pl.DataFrame]:
+    """Split our own export where it has both kinds of capture, since a survey is read as one or the other."""
+    table = pl.scan_csv(path, infer_schema=False, glob=False)
+    named = pl.col("x").is_null() & pl.col("y").is_null() & pl.col("zone").is_not_null()
+    with path.open("rb") as file:
+        if not re.fullmatch(rb"sample,anchor,rssi,.*x,y,.*,zone\s*", file.readline(200)):
+            return [path]
+    try:
+        samples = table.select("sample", named=named).unique().collect()
+        if samples["named"].n_unique() < 2 or samples["sample"].is_duplicated().any():
+            return [path]
+        return pl.collect_all([table.filter(~named), table.filter(named).drop("x", "y")])
+    except pl.exceptions.PolarsError:
+        return [path]  # reading it whole will say what is wrong, and where
+
+
 def _by_place(
-    path: Path, options: ReadOptions, note: Callable[[str], None]
+    path: Path, part: Path | pl.DataFrame, options: ReadOptions, note: Callable[[str], None]
 ) -> list[tuple[Capture, pl.DataFrame]]:
     with noting(note):
-        reads = read(path, options, placed=True)
+        reads = read(part, options, placed=True)
     assert reads.places is not None
     places, sample = reads.places, reads.table["sample"].to_numpy()
     zone = np.unique(places.zone, return_inverse=True)[1]

@@ -16,6 +16,7 @@ from radiofix.core.arrays import Floats
 from radiofix.core.errors import InputError
 from radiofix.reads.batch import ReadBatch
 from radiofix.reads.ids import clean_id
+from radiofix.sources.aliases import renamer
 from radiofix.sources.config import SourceConfig
 from radiofix.sources.running import run_source
 from radiofix.sources.state import SourceState
@@ -81,7 +82,7 @@ class Recording:
 
     def take(self, source: str, batch: ReadBatch) -> None:
         self.heard.update(batch.tag)
-        anchors = [self.aliases.get(anchor, anchor) for anchor in batch.anchor]
+        anchors = list(map(renamer(self.aliases), batch.anchor))
         values = (self._times(source, batch.time_s), batch.tag, anchors, batch.rssi_dbm)
         rows = pl.DataFrame(
             dict(zip(_READ_COLUMNS, (*values, batch.frequency_mhz, batch.phase_deg), strict=True))

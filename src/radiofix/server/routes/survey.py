@@ -12,9 +12,11 @@ from typing_extensions import TypedDict
 from radiofix.reads.options import ReadOptions
 from radiofix.server import limits
 from radiofix.server.capturing import NewCapture
+from radiofix.server.errors import ConflictError
 from radiofix.server.layers import next_places
 from radiofix.server.records import FloorNumber, Label, Name, Record
 from radiofix.server.routes.common import Json, TheSite, csv_answer, takes_file, uploaded
+from radiofix.server.survey import Kind
 
 router = APIRouter(tags=["survey"])
 
@@ -83,8 +85,10 @@ async def suggest_places(
 
 
 @router.get("/survey.csv", response_class=StreamingResponse)
-async def export_survey(site: TheSite) -> Response:
-    table = await asyncio.to_thread(site.survey.table, site.survey.usable()[0])
+async def export_survey(site: TheSite, kind: Kind | None = None) -> Response:
+    if not (captures := site.survey.of_kind(kind)):
+        raise ConflictError(f"The survey has no captures of the kind {kind!r}.")
+    table = await asyncio.to_thread(site.survey.table, captures)
     return csv_answer("survey.csv", table.iter_slices(100_000))
 
 

@@ -16,6 +16,7 @@ from typing_extensions import TypedDict
 
 from radiofix.core.fixes import OK
 from radiofix.server import limits
+from radiofix.server.assets import same_tag, spellings
 from radiofix.server.errors import NotFoundError
 from radiofix.server.fixes import Fix, ZoneEvent, fix_table, number
 from radiofix.server.guard import API
@@ -38,7 +39,12 @@ async def _span(since: FiniteFloat | None = None, until: FiniteFloat | None = No
     return Span(-math.inf if since is None else since, math.inf if until is None else until)
 
 
+async def _as_heard(site: TheSite, tag: Name) -> str:
+    return site.as_heard(tag)
+
+
 TheSpan = Annotated[Span, Depends(_span)]
+TheTag = Annotated[str, Depends(_as_heard)]
 
 
 class Link(TypedDict):
@@ -61,7 +67,7 @@ async def list_tags(site: TheSite) -> Response:
 
 
 @router.get("/tags/{tag:name}/signal")
-async def tag_signal(site: TheSite, tag: Name) -> Signal:
+async def tag_signal(site: TheSite, tag: TheTag) -> Signal:
     hearing = await site.live.call(site.live.engine.heard, tag)
     if hearing is None:
         return Signal(
@@ -83,7 +89,7 @@ async def tag_signal(site: TheSite, tag: Name) -> Signal:
 
 @router.get("/tags/{tag:name}/history", response_model=list[Fix])
 def tag_history(
-    site: TheSite, tag: Name, span: TheSpan, limit: Limit = 5000, carry: bool = False
+    site: TheSite, tag: TheTag, span: TheSpan, limit: Limit = 5000, carry: bool = False
 ) -> Response:
     fixes = site.history.before(tag, span.since) if carry else []
     fixes += site.history.fixes(tag, span.since, span.until, limit + 1)
@@ -97,32 +103,33 @@ def tag_history(
 
 
 @router.get("/tags/{tag:name}/history.csv", response_class=StreamingResponse)
-async def tag_history_as_csv(site: TheSite, tag: Name, span: TheSpan) -> Response:
+async def tag_history_as_csv(site: TheSite, tag: TheTag, span: TheSpan) -> Response:
     pages: Iterator[Sequence[Fix]] = chain([[]], site.history.pages(tag, span.since, span.until))
     return csv_answer(f"{tag}-history.csv", (fix_table(page, buildings=site.has_buildings) for page in pages))
 
 
 @router.get("/tags/{tag:name}/time-in-zones")
-def time_in_zones(site: TheSite, tag: Name, span: TheSpan) -> list[Stay]:
+def time_in_zones(site: TheSite, tag: TheTag, span: TheSpan) -> list[Stay]:
     return site.history.time_in_zones(tag, span.since, span.until)
 
 
 @router.get("/tags/{tag:name}/time-in-zones.csv", response_class=StreamingResponse)
-def time_in_zones_as_csv(site: TheSite, tag: Name, span: TheSpan) -> Response:
+def time_in_zones_as_csv(site: TheSite, tag: TheTag, span: TheSpan) -> Response:
     columns = pl.Schema({"zone": pl.String, "seconds": pl.Float64, "visits": pl.Int64})
     return csv_answer(f"{tag}-zones.csv", [pl.DataFrame(time_in_zones(site, tag, span), columns)])
 
 
 @router.get("/tags/{tag:name}/export", response_class=StreamingResponse)
-async def export_tag(site: TheSite, tag: Name) -> Response:
-    asset = site.store.assets.get(tag)
-    captures = site.shown([capture for capture in site.store.captures.values() if capture.tag == tag])
+async def export_tag(site: TheSite, tag: TheTag) -> Response:
+    asset = next((asset for listed, asset in site.store.assets.items() if same_tag(listed, tag)), None)
+    captures = site.shown([capture for capture in site.store.captures.values() if same_tag(capture.tag, tag)])
+    ids, always = spellings([tag]), (-math.inf, math.inf)
 
     def parts() -> Iterator[bytes]:
-        events = site.history.zone_events(-math.inf, math.inf, tag=tag)[::-1]
+        events = [event for id in ids for event in site.history.zone_events(*always, tag=id)[::-1]]
         whole = {"tag": tag, "name": asset and asset.name, "captures": captures, "zone_events": events}
         yield encode(whole)[:-1] + b',"history":['
-        for index, page in enumerate(site.history.pages(tag, -math.inf, math.inf)):
+        for index, page in enumerate(page for id in ids for page in site.history.pages(id, *always)):
             yield b"," * bool(index) + encode(page)[1:-1]
         yield b"]}"
 
@@ -130,9 +137,9 @@ async def export_tag(site: TheSite, tag: Name) -> Response:
 
 
 @router.get("/tags/{tag:name}")
-async def get_tag(site: TheSite, tag: Name) -> Fix:
+async def get_tag(site: TheSite, tag: TheTag) -> Fix:
     fix = site.live.latest.get(tag) or next(
-        (fix for fix in await site.live.tags() if fix["tag"] == tag), None
+        (fix for fix in await site.live.tags() if same_tag(fix["tag"], tag)), None
     )
     if fix is None:
         raise NotFoundError(f"Tag {tag!r} has not been heard lately.")
@@ -148,4 +155,5 @@ async def erase_tag(site: TheSite, tag: Name) -> None:
 def list_zone_events(
     site: TheSite, span: TheSpan, tag: Name | None = None, zone: Name | None = None, limit: Limit = 1000
 ) -> Response:
+    tag = tag and site.as_heard(tag)
     return Json(site.history.zone_events(span.since, span.until, tag=tag, zone=zone, limit=limit))
