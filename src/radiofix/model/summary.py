@@ -79,9 +79,13 @@ def score_table(columns: Mapping[str, Scores]) -> str:
 
 def confusion(found: Places, true: Places) -> dict[str, dict[str, int]]:
     """Count the zones found for each true zone."""
-    counts: dict[str, dict[str, int]] = {zone: {} for zone in np.unique(true.zone).tolist()}
-    for zone, answer in zip(true.zone.tolist(), found.zone.tolist(), strict=True):
-        counts[zone][answer or "no fix"] = counts[zone].get(answer or "no fix", 0) + 1
+    answers, zones = (
+        np.where(places.zone != "", places.zone, np.where(np.isnan(places.xy_m[:, 0]), "no fix", "(no zone)"))
+        for places in (found, true)
+    )
+    counts: dict[str, dict[str, int]] = {zone: {} for zone in np.unique(zones).tolist()}
+    for zone, answer in zip(zones.tolist(), answers.tolist(), strict=True):
+        counts[zone][answer] = counts[zone].get(answer, 0) + 1
     return counts
 
 

@@ -61,7 +61,7 @@ def _cover(points: Floats, gap: float) -> Floats:
     away = KDTree(points).query(grid, distance_upper_bound=side)[0]
     near, rim = away <= bridge, (away > bridge) & (away < bridge + 2)
     depth = KDTree(grid[rim]).query(grid[near])[0]
-    return np.asarray(grid[near][(away[near] <= margin) | (depth > bridge + 0.5 - margin)])
+    return np.asarray(grid[near][(away[near] <= margin) | (depth > bridge - margin)])
 
 
 def _square(first: int, stop: int) -> Floats:

@@ -26,7 +26,7 @@ def densify(survey: Survey, method: str, *, size: int | None = None, seed: int =
         raise InputError(f"There is no interpolation {method!r}. Choose one of {', '.join(METHODS)}.")
     if not survey.places.has_xy:
         raise InputError(
-            "This survey has zones but no x and y to interpolate between. Give --interpolate none."
+            "This survey has zones but no x and y to interpolate between, so it takes no interpolation."
         )
     known = survey.places.distinct()
     wanted = int(np.clip(4 * len(known), *_DEFAULT_NEW_PLACES)) if size is None else size - len(known)

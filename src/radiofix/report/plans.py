@@ -79,7 +79,7 @@ class Plan:
         return np.array([low - margin_m, high + margin_m])
 
     def spanned(self, cells: Cells, level: Level) -> Bools:
-        """Mark a floor's cells up to its outermost surveyed places. Those beyond form a ragged fringe."""
+        """Mark a floor's cells up to its outermost surveyed places. Those beyond are extrapolated."""
         surveyed_m, xy_m = self.surveyed.xy_m[on(self.surveyed, level)], cells.places.xy_m
         past_m = np.abs(xy_m - xy_m.clip(surveyed_m.min(axis=0), surveyed_m.max(axis=0))).max(axis=1)
         here = on(cells.places, level)

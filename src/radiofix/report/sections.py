@@ -1,7 +1,6 @@
 """The parts that the reports of `evaluate`, `compare` and `demo` share."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -87,15 +86,9 @@ def add_radio_maps(
         )
 
 
-def _every_zone_named(places: Places) -> Places:
-    """Tell a place that lies in no zone from a missing fix, which has no zone either."""
-    outside = (places.zone == "") & np.isfinite(places.xy_m[:, 0])
-    return replace(places, zone=np.where(outside, "(no zone)", places.zone))
-
-
 def add_confusion(page: Page, found: Places, true: Places, whose: str = "") -> None:
     """Add which zones are taken for which: a full table for a few zones, and else the worst zones."""
-    counts = confusion(_every_zone_named(found), _every_zone_named(true))
+    counts = confusion(found, true)
     right = {zone: row.get(zone, 0) / sum(row.values()) for zone, row in counts.items()}
     if len(counts) <= _MAX_MATRIX_ZONES:
         answers = list(dict.fromkeys([*counts, *(answer for row in counts.values() for answer in row)]))
