@@ -193,3 +193,12 @@ def test_the_manual_names_every_path(server):
     manual = re.sub(r"\{\w+\}", "{}", (Path(__file__).parents[2] / "docs/api.md").read_text())
     for path in server.get("/openapi.json")["paths"]:
         assert re.sub(r"\{\w+\}", "{}", path.removeprefix("/api/v1")) in manual
+
+
+def test_a_misspelt_floor_is_refused_and_an_answer_can_be_sent_back(server):
+    shape = {"polygon": [[0, 0], [1, 0], [0, 1]]}
+    refusal = server.api.put("/zones/slip", json=shape | {"Flor": 1})
+    assert refusal.status_code == 422 and "Write 'floor'" in refusal.text
+    answer = server.call("PUT", "/zones/slip", shape | {"floor": 1})
+    assert server.call("PUT", "/zones/slip", answer) == answer
+    server.call("DELETE", "/zones/slip")

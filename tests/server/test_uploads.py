@@ -137,3 +137,8 @@ def test_an_unclear_asset_list_is_refused(tmp_path, text, message):
     (tmp_path / "assets.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_assets(tmp_path / "assets.csv")
+
+
+def test_commas_in_a_name_do_not_hide_the_semicolons(tmp_path):
+    (tmp_path / "assets.csv").write_text("tag;name\nk1;Drill, cordless, 18 V, blue\nk2;Saw\n")
+    assert read_assets(tmp_path / "assets.csv")["k1"].name == "Drill, cordless, 18 V, blue"

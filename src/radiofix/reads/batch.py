@@ -29,7 +29,7 @@ class ReadBatch:
         frequency_mhz: ArrayLike | None = None,
         phase_deg: ArrayLike | None = None,
     ) -> "ReadBatch":
-        """Build a batch from plain sequences. A column that is left out, or a None within one, becomes NaN."""
+        """Build a batch from plain sequences. A column left out, or a None within one, becomes NaN."""
 
         def column(values: ArrayLike | None) -> Floats:
             return np.full(len(tag), np.nan) if values is None else np.asarray(values, dtype=np.float64)

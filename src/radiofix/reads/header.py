@@ -25,7 +25,7 @@ def best_row(rows: Sequence[Sequence[str]]) -> tuple[float, int]:
     best = (0.0, 0)
     for index, row in enumerate(rows[:SEARCHED_ROWS]):
         cells = [cell for cell in row[:200] if cell.strip()]
-        if len(cells) == 1 and re.search(r"[,;\t|]", cells[0]):
+        if cells and re.search(r"[,;\t|]" if len(cells) == 1 else r"[;\t]", cells[0].strip()):
             continue  # a title, or a line cut at the wrong separator
         if not any(map(_NEGATIVE.fullmatch, cells)):
             score = sum(1 + names.is_known(cell[:60]) if _LETTER.search(cell) else 0.5 for cell in cells)

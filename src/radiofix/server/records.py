@@ -1,8 +1,9 @@
 """What a site keeps besides its history. Each record is stored as the JSON of these fields."""
 
-from typing import Annotated, Literal
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from typing_extensions import TypedDict
 
 from radiofix.core.places import Places
@@ -22,6 +23,15 @@ class Record(BaseModel):
 class OnFloor(Record):
     floor: FloorNumber = 0
     building: Label = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_misspelt_level(cls, given: Any) -> Any:
+        """Other keys are ignored, so that an answer can be sent back. This slip would mean floor 0."""
+        for key in given.keys() - cls.model_fields.keys() if isinstance(given, dict) else ():
+            if meant := get_close_matches(str(key)[:20].lower(), ("floor", "building"), cutoff=0.8):
+                raise ValueError(f"{key!r} is not known. Write {meant[0]!r}.")
+        return given
 
     @property
     def level(self) -> tuple[str, int]:
