@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+_SETTLE_S = 0.25  # BLAS and OpenMP threads spin for a while after their work, and would slow the next runner
+
 
 def shared_folder() -> Path:
     """Return the folder of measured data, or stop with a message."""
@@ -19,6 +21,7 @@ def race(runners: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[s
     best = dict.fromkeys(runners, float("inf"))
     for _ in range(rounds):
         for name, run in runners.items():
+            time.sleep(_SETTLE_S)
             start = time.perf_counter()
             run()
             best[name] = min(best[name], time.perf_counter() - start)

@@ -48,7 +48,7 @@ class Moments:
         """Multiply in the precision of `response`, and sum in float64."""
         right = _with_ones(targets)
         self.gram += response.T @ response
-        self.cross += response.T @ right.astype(response.dtype)
+        self.cross += (right.T.astype(response.dtype) @ response).T
         self.totals += right.sum(axis=0)
 
     def __add__(self, other: Self) -> Self:
