@@ -58,9 +58,10 @@ def main() -> None:
     dead_m = np.mean([error_m(model, test.filter(pl.col("anchor") != name)) for name in model.anchors])
     print(f"any one anchor removed: {dead_m:.2f} m, {dead_m / whole_m - 1:+.0%} (target +15% at most)")
     for gain_db in (-6, 6):
-        shifted_m = error_m(model, test.with_columns(pl.col("rssi") + gain_db))
+        shifted = radiofix.evaluate(model, test.with_columns(pl.col("rssi") + gain_db)).scores
         target = " (target +15% at most)" * (gain_db < 0)
-        print(f"all reads {gain_db:+} dB: {shifted_m:.2f} m, {shifted_m / whole_m - 1:+.0%}{target}")
+        change = f"{shifted.mean_m:.2f} m, {shifted.mean_m / whole_m - 1:+.0%}{target}"
+        print(f"all reads {gain_db:+} dB: {change}; {shifted.in_radius:.0%} in the radius")
 
     zoned = [in_nine_areas(reads, survey) for reads in (survey, test)]
     right = radiofix.evaluate(radiofix.fit(zoned[0]), zoned[1]).scores.zone_hit_rate

@@ -34,7 +34,7 @@ def test_speedway_connect_gives_the_same_reads_live_as_from_its_log(shared):
     form = {key: f'"{rows[0][key]}"' for key in ("reader_name", "mac_address")}
     form["field_names"] = ",".join(columns)
     form["field_values"] = "\n".join(",".join(row[column] for column in columns) for row in rows)
-    live = decoder_for(source(type="http", preset="speedway-connect"))(urlencode(form).encode(), "", "").batch
+    live = decoder_for(source(type="http", preset="speedway-connect"))(urlencode(form).encode(), "").batch
     from_file = read(path, placed=False).table.select("tag", "anchor", "rssi", "time")
     assert set(zip(live.tag, live.anchor, live.rssi_dbm, live.time_s, strict=True)) == set(from_file.rows())
 

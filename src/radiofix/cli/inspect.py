@@ -15,15 +15,15 @@ def inspect(
     options: ReadOptions,
 ) -> None:
     """Show what was understood of a survey, a log or a model."""
-    from radiofix.reads.files import is_model
+    from radiofix.reads.files import looks_like_model
     from radiofix.reads.ids import listed
     from radiofix.reads.summary import describe_reads
 
-    for path in filter(is_model, files):
+    for path in filter(looks_like_model, files):
         from radiofix.model.file import load
         from radiofix.model.summary import describe
 
         model = load(path)
         print(describe(model), f"Anchors: {listed(list(model.anchors), 50)}", sep="\n\n")
-    if logs := [path for path in files if not is_model(path)]:
+    if logs := [path for path in files if not looks_like_model(path)]:
         print(describe_reads(logs, options))

@@ -84,7 +84,7 @@ def _app(recording: Recording) -> Starlette:
         if name not in decoders:
             return JSONResponse({"detail": "No source of that name is being recorded."}, 404)
         limit_body(request, MAX_MESSAGE_BYTES, "A call", "Send the reads in several calls.")
-        decoded = decoders[name](await request.body(), path, request.headers.get("content-type", ""))
+        decoded = decoders[name](await request.body(), path)
         recording.states[name].count(decoded)
         if len(decoded.batch):
             recording.take(name, decoded.batch)

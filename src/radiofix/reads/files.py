@@ -31,7 +31,6 @@ class Input:
     name: str
     path: Path | None = None
     frame: Any = None
-    in_folder: bool = False
 
     def open(self, sheet: str | None = None, preferred_sheets: Sequence[str] = ()) -> Table:
         if self.path is None:
@@ -49,7 +48,7 @@ class Input:
             from radiofix.reads.workbook import open_workbook  # fastexcel is slow to import
 
             return open_workbook(self.path, sheet, list(preferred_sheets))
-        if is_model(self.path):
+        if looks_like_model(self.path):
             raise InputError(f"{self.name} is a model, not a table. Check the order of the arguments.")
         blocks = text_blocks(self.path)
         first = next(blocks, "")
@@ -58,7 +57,7 @@ class Input:
         return open_delimited(self.path, first, blocks)
 
 
-def is_model(path: Path) -> bool:
+def looks_like_model(path: Path) -> bool:
     """Whether this is a model by its name, or a safetensors file: a 64-bit length, then JSON."""
     if path.suffix.lower() == ".rfx" or not path.is_file():
         return path.suffix.lower() == ".rfx" and not path.is_dir()
@@ -77,7 +76,7 @@ def inputs(source: Source) -> list[Input]:
             raise InputError(f"{part}: there is no such file or folder. Check the name.")
         else:
             for path in _folder(part) if part.is_dir() else [part]:
-                found.setdefault(path.resolve(), Input(str(path), path, in_folder=path != part))
+                found.setdefault(path.resolve(), Input(str(path), path))
     if not found:
         raise InputError("No file was given. Name at least one file, folder or frame.")
     return list(found.values())

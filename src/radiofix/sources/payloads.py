@@ -48,14 +48,14 @@ class MessageParser:
         out.merge(found)
 
 
-def decoder_for(config: MappedSource) -> Callable[[bytes, str, str], Decoded]:
-    """A function of a body, its topic or path, and its content type. It raises nothing.
+def decoder_for(config: MappedSource) -> Callable[[bytes, str], Decoded]:
+    """A function of a body and its topic or path. It raises nothing.
 
-    The content type is not relied on, since small devices label their bodies carelessly.
+    It takes no content type, since small devices label their bodies carelessly.
     """
     parser = MessageParser(config)
 
-    def decode(body: bytes, topic: str, content_type: str = "") -> Decoded:
+    def decode(body: bytes, topic: str) -> Decoded:
         out = Collector()
         parser.parse(body, topic.strip("/"), out)
         return out.take()

@@ -51,8 +51,7 @@ async def post_to_source_path(site: TheSite, request: Request, name: str, path: 
     if name not in site.decoders:
         raise NotFoundError(f'site.toml has no [[source]] with type = "http" and the name {name!r}.')
     async with _arriving(site, request, MAX_MESSAGE_BYTES) as body:
-        kind = request.headers.get("content-type", "")
-        decoded = await asyncio.to_thread(site.decoders[name], body, path, kind)
+        decoded = await asyncio.to_thread(site.decoders[name], body, path)
     receipt = await _take(site, decoded.batch, {decoded.error or "": decoded.malformed})
     site.sources[name].count(decoded)
     return receipt
