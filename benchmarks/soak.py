@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.serving import add_zones, megabytes, office_model, walking_reads
-from tests.server.harness import TOKEN, Server, until
+from tests.server.harness import MQTT_SOURCE, TOKEN, Server, until
 from tests.sources.broker import Mosquitto
 
 TAGS = 1_000
@@ -32,12 +32,6 @@ megabytes = 20
 host = "127.0.0.1"
 port = {port}
 tags = ["steady"]
-[[source]]
-name = "broker"
-type = "mqtt"
-host = "127.0.0.1"
-port = {port}
-topic = "reads"
 """
 
 
@@ -94,7 +88,10 @@ def main() -> None:
         broker.start()
         try:
             with Server(
-                Path(scratch, "site"), "--model", model, settings=SETTINGS.format(port=broker.port)
+                Path(scratch, "site"),
+                "--model",
+                model,
+                settings=(SETTINGS + MQTT_SOURCE).format(port=broker.port),
             ) as server:
                 add_zones(server)
                 counts, memory = soak(server, broker, 60 * minutes)

@@ -10,7 +10,7 @@ import xlsxwriter
 
 from radiofix.core.errors import LimitError
 from radiofix.reads import reading, spill, text
-from radiofix.reads.filters import FILTERS
+from radiofix.reads.options import FILTERS
 from radiofix.reads.reading import read_evidence, stream_reads
 
 from .helpers import load

@@ -16,6 +16,14 @@ from urllib.parse import quote
 import httpx
 import polars as pl
 
+MQTT_SOURCE = """
+[[source]]
+name = "broker"
+type = "mqtt"
+host = "127.0.0.1"
+port = {port}
+topic = "reads"
+"""
 TOKEN = "test-admin-token-0123456789"
 ANCHORS = {"a": (0, 0), "b": (10, 0), "c": (0, 8), "d": (10, 8)}
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radiofix.server.mqtt import topic_name
-from tests.server.harness import Server, reads_at, until
+from tests.server.harness import MQTT_SOURCE, Server, reads_at, until
 
 SETTINGS = """
 [tags]
@@ -19,12 +19,6 @@ host = "127.0.0.1"
 port = {port}
 tags = ["keys/#1"]
 assets = true
-[[source]]
-name = "broker"
-type = "mqtt"
-host = "127.0.0.1"
-port = {port}
-topic = "reads"
 """
 
 
@@ -60,7 +54,7 @@ def test_picked_tags_reach_home_assistant_through_a_broker_restart(tmp_path, mod
         until(send, every=0.1)
 
     with Server(
-        tmp_path / "site", "--model", model_file, settings=SETTINGS.format(port=broker.port)
+        tmp_path / "site", "--model", model_file, settings=(SETTINGS + MQTT_SOURCE).format(port=broker.port)
     ) as server:
         server.call("PUT", "/zones/hall", {"floor": 0, "polygon": [[-1, -1], [5, -1], [5, 9], [-1, 9]]})
         with subscribed(broker) as seen:

@@ -8,17 +8,11 @@ import polars as pl
 import pytest
 
 import radiofix
-from tests.server.harness import Server, until
+from tests.server.harness import MQTT_SOURCE, Server, until
 
 SETTINGS = """
 [history]
 every_fix = true
-[[source]]
-name = "broker"
-type = "mqtt"
-host = "127.0.0.1"
-port = {port}
-topic = "reads"
 """
 
 
@@ -42,7 +36,7 @@ def test_the_tetam_walk_over_http_and_mqtt(tmp_path, shared, cli, mosquitto):
         reads = walk.select("time", anchor="anchor", rssi="rssi", tag=pl.lit(tag))
         return [part.to_dicts() for part in reads.iter_slices(50)]
 
-    settings = SETTINGS.format(port=broker.port)
+    settings = (SETTINGS + MQTT_SOURCE).format(port=broker.port)
     for tag in ("http", "mqtt"):
         with Server(tmp_path / tag, "--model", tmp_path / "model.rfx", settings=settings) as server:
             if tag == "http":

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from radiofix.cli.reading import reading_options
-from radiofix.model.recipe import FILTERS
+from radiofix.cli.reading import ModelFilter, reading_options
 from radiofix.reads.options import ReadOptions
 
 
@@ -16,9 +15,7 @@ def evaluate(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` wrote.")],
     reads: Annotated[list[Path], typer.Argument(metavar="READS...", help="Reads with their true places.")],
     options: ReadOptions,
-    filter: Annotated[
-        str, typer.Option(metavar="F", help=f"{', '.join(FILTERS)}; auto is the model's own.")
-    ] = "auto",
+    filter: ModelFilter = "auto",
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a report with plots.")
     ] = None,

@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from radiofix.cli.reading import reading_options
+from radiofix.cli.reading import ModelFilter, reading_options
 from radiofix.core.atomic import check_output
 from radiofix.core.errors import InputError
-from radiofix.model.recipe import FILTERS
 from radiofix.reads.options import ReadOptions
 
 _HEADER = b"sample,x,y,floor,radius,status"
@@ -21,9 +20,7 @@ def locate(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` wrote.")],
     reads: Annotated[list[Path], typer.Argument(metavar="READS...", help="Files or folders of reads.")],
     options: ReadOptions,
-    filter: Annotated[
-        str, typer.Option(metavar="F", help=f"{', '.join(FILTERS)}; auto is the model's own.")
-    ] = "auto",
+    filter: ModelFilter = "auto",
     output: Annotated[
         Path | None,
         typer.Option("-o", "--output", metavar="FILE", help="Write here, not to standard output."),

@@ -7,7 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
+from radiofix.model.recipe import FILTERS
 from radiofix.reads.options import ReadOptions
+
+ModelFilter = Annotated[
+    str, typer.Option(metavar="F", help=f"{', '.join(FILTERS)}; auto is the model's own.")
+]
 
 
 def _option(kind: Any, metavar: str, help: str) -> Any:

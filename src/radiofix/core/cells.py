@@ -1,11 +1,11 @@
 """The cells that a posterior is spread over."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from radiofix.core.arrays import Floats, Ints, blocks, squared_distances
+from radiofix.core.arrays import Floats, Ints, Texts, blocks, squared_distances
 from radiofix.core.places import Places
 
 
@@ -30,6 +30,11 @@ class Cells:
         return list(map(slice, first[:-1], first[1:]))
 
     @cached_property
+    def zones(self) -> tuple[Texts, Ints]:
+        """The distinct zone names in order, and each cell's index into them."""
+        return np.unique(self.places.zone, return_inverse=True)
+
+    @cached_property
     def origin_m(self) -> Floats:
         """(2,): taken off coordinates, which can be in the millions, before any float32 work."""
         return np.asarray(self.places.xy_m.mean(axis=0))
@@ -46,6 +51,14 @@ class Cells:
             floor, building = self.places.floor[run.start], self.places.building[run.start]
             level[(places.floor == floor) & (places.building == building)] = number
         return level
+
+    def within(self, places: Places) -> Places:
+        """Return the cells on these places' floors, moved inside the outermost: past those may be a wall."""
+        level, parts = self.level_of(places), []
+        for number in np.unique(level):
+            floor, xy_m = self.places.take(self.runs[number]), places.xy_m[level == number]
+            parts.append(replace(floor, xy_m=floor.xy_m.clip(xy_m.min(axis=0), xy_m.max(axis=0))))
+        return Places.concat(parts)
 
     def nearest(self, places: Places) -> Ints:
         """Return the cell nearest to each place on its own floor, or the cell of its zone; -1 for none."""

@@ -39,7 +39,7 @@ def estimate(posterior: Floats, cells: Cells) -> Estimate:
     places = inside(Places(xy_m, on.floor, on.building, on.zone), cells)
     if not known.has_zones:
         return Estimate(places, spread_m, missing)
-    zones, zone = np.unique(known.zone, return_inverse=True)
+    zones, zone = cells.zones
     chance = posterior @ (zone[:, None] == np.arange(len(zones))).astype(posterior.dtype)
     best = Places(places.xy_m, places.floor, places.building, zones[chance.argmax(axis=1)])
     return Estimate(best, spread_m, chance.max(axis=1))
@@ -60,14 +60,15 @@ def _spatial_median(weight: Floats, cells: Cells) -> tuple[Floats, Floats]:
     lifted, squares = np.hstack([x, ones]), np.hstack([-2 * x, (x * x).sum(axis=1, keepdims=True) + 1, ones])
     sums = weight @ lifted
     total, m = sums[:, 2], sums[:, :2] / sums[:, 2:]
-    pull = np.empty_like(weight)
+    pull, moments = np.empty_like(weight), np.hstack([lifted, squares[:, 2:3]])
+    wide = (x * x).max() > 1e5  # so far from the origin, rounding can take the expanded square below zero
     for _ in range(MEDIAN_STEPS):
         centre = np.column_stack([m, np.ones(len(m), m.dtype), (m * m).sum(axis=1)])
         np.matmul(centre, squares.T, out=pull)
-        if (x * x).max() > 1e5:  # so far from the origin, rounding can take the expanded square below zero
+        if wide:
             np.maximum(pull, 1, out=pull)
         np.divide(weight, np.sqrt(pull, out=pull), out=pull)
-        sums = pull @ np.hstack([lifted, squares[:, 2:3]])
+        sums = pull @ moments
         mean_distance = sums[:, 3] - 2 * (sums[:, :2] * m).sum(axis=1) + centre[:, 3] * sums[:, 2]  # Σ w·d²/d
         m = sums[:, :2] / sums[:, 2:3]
     return cells.origin_m + m * cells.pitch_m, np.maximum(mean_distance / total, 1) * cells.pitch_m

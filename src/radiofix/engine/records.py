@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from radiofix.core.fixes import Fixes
+from radiofix.reads.limits import ID_CHARACTERS
 
 AnchorState = Literal["ok", "silent", "drifted", "never heard"]
 
@@ -35,7 +36,7 @@ class EngineSettings:
     forget_after_s: float = 600.0  # a tag that has been lost this long is forgotten
     max_tags: int = 100_000
     max_anchors: int = 10_000
-    max_id_length: int = 256
+    max_id_length: int = ID_CHARACTERS
 
 
 @dataclass(frozen=True)

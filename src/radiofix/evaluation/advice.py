@@ -99,23 +99,13 @@ def _weak_and_next(model: Model, suspects: Ints) -> tuple[Places, Floats, Places
         tried.rows[sound], tried.true.take(sound), tried.fixes.take(sound), tried.three_nn.take(sound)
     )
 
-    spots = _within(cells, surveyed.take(~doubtful))
+    spots = cells.within(surveyed.take(~doubtful))
     error_m, mean_m = replace(model, validation=tried).expected_error_m(spots), tried.scores.mean_m or 0
     gap_m = KDTree(at).query(points := _apart(cells, spots))[0]
     apart_m = max(4 * mean_m, 10 * cells.pitch_m)
     weak = _peaks(np.where(error_m > max(_WEAK * mean_m, _NOTICEABLE_M), error_m, 0), points, apart_m)
     wanted = _peaks(np.where(gap_m > _NOTICEABLE_M, gap_m * error_m, 0), points, apart_m)
     return spots.take(weak), error_m[weak], spots.take(wanted)
-
-
-def _within(cells: Cells, places: Places) -> Places:
-    """Return the cells, each moved inside its floor's outermost places: past those may be a wall."""
-    level, parts = cells.level_of(places), []
-    for number in np.unique(level):
-        floor, xy_m = cells.places.take(cells.runs[number]), places.xy_m[level == number]
-        inside_m = floor.xy_m.clip(xy_m.min(axis=0), xy_m.max(axis=0))
-        parts.append(replace(floor, xy_m=inside_m))
-    return Places.concat(parts)
 
 
 def _mislabelled(model: Model) -> Ints:

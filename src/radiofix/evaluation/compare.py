@@ -20,9 +20,8 @@ from radiofix.evaluation.comparison import BASELINE, Comparison, Outcome, Settin
 from radiofix.evaluation.outside import OutsideLocator, blamed_on, check_estimator
 from radiofix.evaluation.parallel import run_jobs
 from radiofix.evaluation.splits import held_out, named, read_both
-from radiofix.locators.knn import KNNSettings, fit_knn
+from radiofix.model.baseline import fit_three_nn
 from radiofix.model.fitting import choose_filter
-from radiofix.model.point import fit_point_locator
 from radiofix.model.positioner import Positioner
 from radiofix.model.recipe import METHODS, Recipe
 from radiofix.model.training import cells_for, train, usable
@@ -120,8 +119,7 @@ def _recipe(name: str, seed: int) -> Recipe:
 
 def _plain_three_nn(survey: Survey) -> Positioner:
     survey = usable(survey)
-    fit = partial(fit_knn, settings=KNNSettings(n_neighbors=3, p=2, weights="uniform"))
-    return Positioner(fit_point_locator(survey, cells_for(survey), fit, confined=False))
+    return fit_three_nn(survey, cells_for(survey))
 
 
 def _by_method(

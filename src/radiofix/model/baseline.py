@@ -1,18 +1,23 @@
-"""Plain 3-NN on the same held-out samples, as the yardstick that `fit` prints."""
+"""Plain 3-NN, the yardstick that `fit` and `compare` print."""
+
+from functools import partial
 
 from radiofix.core.cells import Cells
 from radiofix.core.fixes import Fixes
+from radiofix.core.survey import Survey
 from radiofix.locators.knn import KNNSettings, fit_knn
 from radiofix.model.point import fit_point_locator
 from radiofix.model.positioner import Positioner
 from radiofix.model.training import Trial
 
 
-def three_nn(trial: Trial, cells: Cells) -> Fixes:
+def fit_three_nn(survey: Survey, cells: Cells) -> Positioner:
     """Unweighted and Euclidean, with an unheard anchor at −105 dBm."""
     settings = KNNSettings(n_neighbors=3, p=2, weights="uniform", unheard_dbm=-105.0)
-    parts = []
-    for known, asked in map(trial.split, trial.folds):
-        locator = fit_point_locator(known, cells, lambda x, y: fit_knn(x, y, settings), confined=False)
-        parts.append(Positioner(locator).fixes(asked))
-    return Fixes.concat(parts)
+    return Positioner(fit_point_locator(survey, cells, partial(fit_knn, settings=settings), confined=False))
+
+
+def three_nn(trial: Trial, cells: Cells) -> Fixes:
+    """Return its fixes for a trial's held-out samples."""
+    splits = map(trial.split, trial.folds)
+    return Fixes.concat([fit_three_nn(known, cells).fixes(asked) for known, asked in splits])

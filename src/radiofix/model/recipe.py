@@ -6,9 +6,10 @@ from numbers import Integral
 from typing import Any, Self
 
 from radiofix.core.errors import InputError
+from radiofix.reads import options
 
 METHODS = ("auto", "bayes", "kernel-elm", "knn", "elm", "bp", "ga-bp", "pso-bp", "wang2017", "liu2013")
-FILTERS = ("auto", "gaussian", "mean", "median", "power", "none")
+FILTERS = ("auto", *options.FILTERS)
 INTERPOLATIONS = ("none", "bpnn", "gp", "linear")
 
 _PAPERS: dict[str, tuple[str, str, dict[str, Any]]] = {

@@ -1,10 +1,8 @@
 """A denser survey for any locator: fingerprints interpolated between the surveyed places."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from radiofix.core.arrays import Floats, Ints, blocks
+from radiofix.core.arrays import Floats, blocks
 from radiofix.core.errors import InputError, LimitError
 from radiofix.core.evidence import Evidence
 from radiofix.core.places import Places
@@ -62,7 +60,7 @@ def _fingerprints(survey: Survey, at: Places, method: str, seed: int) -> Floats:
     from radiofix.radiomap.bpnn import bpnn_fingerprints
     from radiofix.radiomap.linear import linear_fingerprints
 
-    surveyed_level, level = _levels(survey.places, at)
+    surveyed_level, level = np.split(Places.concat([survey.places, at]).level, [len(survey)])
     levels_dbm = np.empty((len(at), len(survey.evidence.anchors)), np.float32)
     for number in np.unique(level):
         floor, rows = survey.take(surveyed_level == number), level == number
@@ -73,11 +71,6 @@ def _fingerprints(survey: Survey, at: Places, method: str, seed: int) -> Floats:
     return levels_dbm
 
 
-def _levels(first: Places, second: Places) -> list[Ints]:
-    """Number the floors of two sets of places alike."""
-    return np.split(Places.concat([first, second]).level, [len(first)])
-
-
 def _gaps(known: Places, wanted: int, max_cells: int, seed: int) -> Places:
     """Pick cells of the surveyed area, each the farthest from every place on its floor so far."""
     from scipy.spatial import KDTree
@@ -85,20 +78,18 @@ def _gaps(known: Places, wanted: int, max_cells: int, seed: int) -> Places:
     from radiofix.radiomap.area import surveyed_cells
 
     cells = surveyed_cells(known, max_cells=max_cells)
-    known_level, level = _levels(known, cells.places)
-    xy_m, squared = cells.places.xy_m.copy(), np.empty(len(cells))
+    spots, known_level, level = cells.within(known), cells.level_of(known), cells.places.level
+    squared = np.empty(len(cells))
     for number, rows in enumerate(cells.runs):
-        floor_m = known.xy_m[known_level == number]
-        xy_m[rows] = xy_m[rows].clip(floor_m.min(axis=0), floor_m.max(axis=0))  # the area has a margin
-        squared[rows] = KDTree(floor_m).query(xy_m[rows])[0] ** 2
+        squared[rows] = KDTree(known.xy_m[known_level == number]).query(spots.xy_m[rows])[0] ** 2
     # Equal gaps are filled in random order, or one side of a floor would get all the last places.
     favour = np.random.default_rng(seed).uniform(1, 1.001, len(cells))
     squared *= favour
-    x, y = xy_m.T.copy()
+    x, y = spots.xy_m.T.copy()
     picked: list[int] = []
     while len(picked) < wanted and squared[cell := int(squared.argmax())] > (cells.pitch_m / 3) ** 2:
         picked.append(cell)
         rows = cells.runs[level[cell]]
         to_cell = (x[rows] - x[cell]) ** 2 + (y[rows] - y[cell]) ** 2
         np.minimum(squared[rows], favour[rows] * to_cell, out=squared[rows])
-    return replace(cells.places, xy_m=xy_m).take(np.sort(np.array(picked, np.int64)))
+    return spots.take(np.sort(np.array(picked, np.int64)))

@@ -10,9 +10,9 @@ from radiofix.core.arrays import Floats, Ints, blocks
 from radiofix.core.errors import InputError
 from radiofix.core.evidence import Evidence
 from radiofix.reads.codes import CACHED_ROWS
+from radiofix.reads.options import FILTERS
 from radiofix.reads.phase import path_lengths
 
-FILTERS = ("gaussian", "mean", "median", "power", "none")
 DEFAULT_FILTER = "power"
 
 _NEPERS_PER_DB = math.log(10) / 10

@@ -11,6 +11,7 @@ Source: TypeAlias = Any
 """A path to a file or folder, a polars or pandas frame, or a sequence of those."""
 
 UNITS = ("m", "cm", "ft")
+FILTERS = ("gaussian", "mean", "median", "power", "none")
 RSSI_SCALES = ("dbm", "negated", "cc2530-lqi")
 PLACE_ROLES = ("x", "y", "floor", "building", "zone")
 ROLES = (

@@ -1,5 +1,7 @@
 """The stated limits on what a request may hold. Those on tags and anchors are the engine's settings."""
 
+from radiofix.reads.limits import ID_CHARACTERS
+
 MEGABYTE = 1_000_000
 
 READS_PER_CALL = 50_000
@@ -16,7 +18,7 @@ ASSET_LIST_BYTES = 16 * MEGABYTE
 UPLOAD_BYTES = 500 * MEGABYTE  # a survey or a model; it goes to disk as it arrives
 PAUSE_S = 30.0  # within a body
 
-NAME_LENGTH = 256
+NAME_LENGTH = ID_CHARACTERS
 COORDINATE_M = 1e9
 FLOOR = 10_000
 FLOORS = 1_000

@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from radiofix.reads.ids import clean_id
+from radiofix.reads.limits import ID_CHARACTERS
 
-MAX_ID_LENGTH = 256
+MAX_ID_LENGTH = ID_CHARACTERS
 
 _JSON = json.JSONDecoder()
 _NOT_SPACE = re.compile(r"\S")
