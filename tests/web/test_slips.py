@@ -99,3 +99,18 @@ def test_a_site_surveyed_by_room_says_that_drawn_zones_stay_empty(site, visit):
     site.call("POST", "/survey", content="\n".join(["sample,anchor,rssi,zone", *rows]).encode())
     site.call("POST", "/training", {})
     visit(f"{site.link}#zones").sees("no tag enters a drawn zone")
+
+
+def test_keys_that_come_faster_than_frames_are_not_lost(site, visit):
+    user = visit(f"{site.link}#zones")
+    user.press("Draw a zone")
+    for corner in [(2, 2), (9, 2), (9, 8)]:
+        user.tap(*share(*corner))
+    user.button("Corner 3").wait_for()
+    user.page.get_by_label("Name").focus()
+    user.page.evaluate("() => { requestAnimationFrame = (draw) => setTimeout(draw, 1000); }")
+    user.page.keyboard.type("Dock 7\r\n")  # as a barcode scanner does: Enter twice
+    user.did("Saved zone Dock 7")
+    user.press("Undo: Saved zone Dock 7")
+    user.button("Nothing to undo").wait_for()
+    assert site.get("/zones") == []

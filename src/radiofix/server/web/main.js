@@ -8,7 +8,7 @@ import { offerBack } from "./core/back.js";
 import { connect } from "./core/connection.js";
 import { render } from "./core/dom.js";
 import { reload } from "./core/site.js";
-import { canEdit, go, onRedraw, redraw, state } from "./core/state.js";
+import { canEdit, drawIfDue, go, onRedraw, redraw, state } from "./core/state.js";
 import { applyTheme } from "./core/theme.js";
 import { showScene } from "./map/scene.js";
 import { gate } from "./ui/gate.js";
@@ -66,12 +66,16 @@ function shortcut(event) {
   }
 }
 
+function beforeInput({ type }) {
+  drawIfDue(); // keys can come faster than frames, and a control acts on the state it was last drawn with
+  // Leaflet focuses the map on a tap, which :focus-visible can take for a key.
+  document.body.classList.toggle("by-keys", type === "keydown");
+}
+
 onRedraw(draw);
 applyTheme();
 addEventListener("hashchange", redraw);
 addEventListener("keydown", shortcut);
-// Leaflet focuses the map on a tap, which :focus-visible can take for a key.
-for (const type of ["keydown", "pointerdown"])
-  addEventListener(type, () => document.body.classList.toggle("by-keys", type === "keydown"), true);
+for (const type of ["keydown", "pointerdown"]) addEventListener(type, beforeInput, true);
 connect();
 poll();

@@ -30,10 +30,13 @@ export function onRedraw(callback) {
 export function redraw() {
   if (drawIsDue) return;
   drawIsDue = true;
-  requestAnimationFrame(() => {
-    drawIsDue = false;
-    draw();
-  });
+  requestAnimationFrame(drawIfDue);
+}
+
+export function drawIfDue() {
+  if (!drawIsDue) return;
+  drawIsDue = false;
+  draw();
 }
 
 export const canEdit = () => state.session?.role === "admin";

@@ -147,7 +147,7 @@ function drawDraft() {
         "Name",
         textInput(draft.name, (name) => (draft.name = name), {
           placeholder: "Such as Loading dock",
-          onkeydown: ({ key }) => key === "Enter" && isComplete && save(),
+          onkeydown: ({ key }) => key === "Enter" && document.getElementById("save-zone").click(),
         }),
       ),
       help(
@@ -158,7 +158,7 @@ function drawDraft() {
     ],
     actions: [
       button("Remove corner", removeCorner, { disabled: original ? draft.picked === null : !corners.length }),
-      primary("Save zone", save, { disabled: !isComplete }),
+      primary("Save zone", save, { id: "save-zone", disabled: !isComplete }),
     ],
   };
   if (!isInView) return { panel, scene: {} };
