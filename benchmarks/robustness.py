@@ -46,6 +46,15 @@ def forest_hit_rate(survey: pl.DataFrame, test: pl.DataFrame) -> float:
     return max(rates)
 
 
+def other_tags(model: radiofix.Model, test: pl.DataFrame) -> None:
+    whole_m = error_m(model, test)
+    for gain_db in (-3, -6, 6):
+        shifted = radiofix.evaluate(model, test.with_columns(pl.col("rssi") + gain_db)).scores
+        target = " (target +15% at most)" * (gain_db == -6)
+        change = f"{shifted.mean_m:.2f} m, {shifted.mean_m / whole_m - 1:+.0%}{target}"
+        print(f"  all reads {gain_db:+} dB: {change}; {shifted.in_radius:.0%} in the radius")
+
+
 def main() -> None:
     logging.disable(logging.WARNING)
     site = shared_folder() / "data" / "ble-tetam"
@@ -57,11 +66,11 @@ def main() -> None:
 
     dead_m = np.mean([error_m(model, test.filter(pl.col("anchor") != name)) for name in model.anchors])
     print(f"any one anchor removed: {dead_m:.2f} m, {dead_m / whole_m - 1:+.0%} (target +15% at most)")
-    for gain_db in (-6, 6):
-        shifted = radiofix.evaluate(model, test.with_columns(pl.col("rssi") + gain_db)).scores
-        target = " (target +15% at most)" * (gain_db < 0)
-        change = f"{shifted.mean_m:.2f} m, {shifted.mean_m / whole_m - 1:+.0%}{target}"
-        print(f"all reads {gain_db:+} dB: {change}; {shifted.in_radius:.0%} in the radius")
+    other_tags(model, test)
+    for gain_db in (2, 6):
+        allowing = radiofix.fit(survey, anchors=anchors, set={"gain_db": gain_db})
+        print(f"with --set gain_db={gain_db}: {error_m(allowing, test):.2f} m")
+        other_tags(allowing, test)
 
     zoned = [in_nine_areas(reads, survey) for reads in (survey, test)]
     right = radiofix.evaluate(radiofix.fit(zoned[0]), zoned[1]).scores.zone_hit_rate

@@ -110,6 +110,19 @@ def test_a_stronger_or_weaker_tag_is_still_found(model, tested, gain_db):
     assert errors(model.locate(other), tested).mean() < 1.3 * errors(model.locate(tested), tested).mean()
 
 
+@pytest.mark.parametrize("method", ["auto", "bayes"])
+def test_with_gain_db_a_tags_strength_hardly_moves_its_fix(survey, tested, method, tmp_path):
+    radiofix.fit(survey, method=method, set={"gain_db": 10}).save(tmp_path / "mixed.rfx")
+    moved_m = []
+    for model in (radiofix.load(tmp_path / "mixed.rfx"), radiofix.fit(survey, method=method)):
+        usual, weaker = (
+            model.locate(tested.with_columns(pl.col("rssi") + gain_db)).select("x", "y").to_numpy()
+            for gain_db in (0, -3)
+        )
+        moved_m.append(np.hypot(*(weaker - usual).T).mean())
+    assert moved_m[0] < min(0.1, moved_m[1] / 2)
+
+
 def test_one_glitch_of_a_reader_does_not_move_a_fix(model, tested):
     clean = tested.filter(sample="t3")
     glitched = pl.concat([clean, clean.head(1).with_columns(rssi=-1.0)])
@@ -165,7 +178,7 @@ def test_the_smallest_surveys_fit(xy, method):
     [
         ({"method": "magic"}, "Choose from auto"),
         ({"method": "knn", "set": {"k": 3}}, "It has n_neighbors"),
-        ({"method": "bayes", "set": {"k": 3}}, "Leave out --set"),
+        ({"method": "bayes", "set": {"k": 3}}, "It has gain_db"),
         ({"anchors": pl.DataFrame({"anchor": ["z"], "x": [0], "y": [0]})}, "share no anchor"),
     ],
 )

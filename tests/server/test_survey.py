@@ -60,7 +60,8 @@ def train(server, **options):
 
 
 def test_from_an_empty_site_to_a_live_fix(tmp_path, model_file):
-    with Server(tmp_path / "site", settings="[tags]\nstep_s = 0.2") as server, server.listening() as events:
+    settings = "[tags]\nstep_s = 0.2\ngain_db = 2"
+    with Server(tmp_path / "site", settings=settings) as server, server.listening() as events:
         server.call("POST", "/reads", reads_at("wand", 5, 4))
         assert until(lambda: server.fix("wand"))["status"] == "no model"
 
@@ -104,6 +105,9 @@ def test_from_an_empty_site_to_a_live_fix(tmp_path, model_file):
         server.hold(
             "cart", 7, 4, lambda: (fix := server.fix("cart")) and math.hypot(fix["x"] - 7, fix["y"] - 4) < 1.5
         )
+
+        (tmp_path / "trained.rfx").write_bytes(server.api.get("/model/file").content)
+        assert radiofix.load(tmp_path / "trained.rfx").bayes.gain_db == 2
 
         uploaded = server.call("PUT", "/model/file", content=model_file.read_bytes())
         assert (uploaded["current"]["places"], uploaded["previous"]) == (30, trained["current"])

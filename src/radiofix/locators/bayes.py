@@ -7,6 +7,7 @@ import numpy as np
 
 from radiofix.core.arrays import Floats, Ints
 from radiofix.core.evidence import Evidence
+from radiofix.locators.settings import check_number
 from radiofix.radiomap.map import RadioMap, watched_long
 
 # Tuned on the sixteen measured sites together; docs/method.md gives the reasons.
@@ -18,6 +19,15 @@ _LOG_DEAD = np.float32(-6)  # of an anchor being dead, against its fading out at
 _PRIOR_ANCHORS = 4  # that fit as usual, so that one or two anchors cannot make a misfit extreme
 SURE = 0.9  # the chance of being heard above which an anchor's silence is remarkable
 _PATH_FREEDOM = 3.0
+MOST_GAIN_DB = 30
+
+
+@dataclass(frozen=True)
+class BayesSettings:
+    gain_db: float = 0.0  # the standard deviation of the tags' strength about that of the survey's
+
+    def __post_init__(self) -> None:
+        check_number("gain_db", self.gain_db, 0, MOST_GAIN_DB)
 
 
 def independent_share(evidence: Evidence) -> Floats:
@@ -28,6 +38,7 @@ def independent_share(evidence: Evidence) -> Floats:
 @dataclass(frozen=True)
 class Bayes:
     radio_map: RadioMap
+    gain_db: float = 0.0  # as in `BayesSettings`
 
     @cached_property
     def _tables(self) -> tuple[Floats, Floats, Floats, Floats]:
@@ -84,7 +95,7 @@ class Bayes:
         squares, total, precision = (
             np.bincount(evidence.sample, values, len(evidence)) for values in (w * error**2, w * error, w)
         )
-        gain_db2 = _ODD_GAIN_DB2 * any_gain
+        gain_db2 = self.gain_db**2 + _ODD_GAIN_DB2 * any_gain
         squares = squares - total**2 * gain_db2 / (1 + gain_db2 * precision)
         return np.asarray((squares + _PRIOR_ANCHORS) / (evidence.heard + _PRIOR_ANCHORS))
 
@@ -124,7 +135,7 @@ class Bayes:
         s = np.hstack([-w, (w * r).sum(axis=1, keepdims=True)]) @ np.vstack([rise, ones])
         np.square(s, out=s)
         # A gain of variance v, integrated out, leaves q − s²·v / (1 + v Σ w), at odds of 1 / √(1 + v Σ w).
-        usual_v = self.radio_map.gain_variance_db2
+        usual_v = self.radio_map.gain_variance_db2 + self.gain_db**2
         odd_v = usual_v + _ODD_GAIN_DB2
         usual_cost, odd_cost = (1 + v * w.sum(axis=1, keepdims=True) for v in (usual_v, odd_v))
         odd = s * (-odd_v / odd_cost)

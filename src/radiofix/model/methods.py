@@ -9,7 +9,7 @@ from radiofix.core.cells import Cells
 from radiofix.core.errors import InputError
 from radiofix.core.folds import held_together
 from radiofix.core.survey import AnchorPositions, Survey
-from radiofix.locators.bayes import Bayes
+from radiofix.locators.bayes import Bayes, BayesSettings
 from radiofix.locators.bp import BPSettings, fit_bp
 from radiofix.locators.elm import ELMSettings, fit_elm
 from radiofix.locators.kernel_elm import KernelELMSettings, fit_kernel_elm
@@ -22,10 +22,14 @@ from radiofix.radiomap.gp import fit_radio_map
 from radiofix.radiomap.interpolation import densify
 
 Fitter = Callable[[Survey, Cells], Blend | PointLocator]
-_Settings = TypeVar("_Settings", BPSettings, ELMSettings, KernelELMSettings, KNNSettings)
+_Settings = TypeVar("_Settings", BayesSettings, BPSettings, ELMSettings, KernelELMSettings, KNNSettings)
 
-LEARNS_WEIGHTS = ("auto", "bayes")
 _KERNEL_ALONE = {"kernel": 4.0, "neighbours": 0.0, "floor": 0.0}
+_BLENDS: dict[str, tuple[type, ...]] = {
+    "auto": (BayesSettings, KernelELMSettings),
+    "bayes": (BayesSettings,),
+    "kernel-elm": (KernelELMSettings,),
+}
 _REGRESSORS: dict[str, tuple[Any, Any, dict[str, Any]]] = {
     "knn": (fit_knn, KNNSettings, {}),
     "liu2013": (fit_knn, KNNSettings, {}),
@@ -47,7 +51,8 @@ def fitter(recipe: Recipe, anchors: AnchorPositions | None) -> Fitter:
 
 def _point_fitter(recipe: Recipe) -> Fitter:
     fit, kind, fixed = _REGRESSORS[recipe.method]
-    settings = _settings(kind, recipe, {"random_state": recipe.seed, **fixed})
+    _check_names(recipe, kind)
+    settings = _settings(kind, {"random_state": recipe.seed, **fixed, **recipe.settings})
     confined = recipe.method != "wang2017"  # the paper reports the network's output as it is
     return lambda survey, cells: fit_point_locator(
         survey, cells, partial(fit, settings=settings, groups=held_together(survey)), confined=confined
@@ -55,26 +60,28 @@ def _point_fitter(recipe: Recipe) -> Fitter:
 
 
 def _blend_fitter(recipe: Recipe, anchors: AnchorPositions | None) -> Fitter:
-    if recipe.method == "bayes" and recipe.settings:
-        raise InputError("--method bayes learns all its settings from the survey. Leave out --set.")
-    settings = _settings(KernelELMSettings, recipe, {})
+    kinds = _BLENDS[recipe.method]
+    _check_names(recipe, *kinds)
+    of_map = _settings(BayesSettings, recipe.settings)
+    of_kernel = _settings(KernelELMSettings, recipe.settings)
 
     def fit(survey: Survey, cells: Cells) -> Blend:
-        bayes = (
-            None
-            if recipe.method == "kernel-elm"
-            else Bayes(fit_radio_map(survey, cells, anchors, recipe.filter))
-        )
-        kernel = None if recipe.method == "bayes" else fit_kernel_elm(survey, cells, settings)
+        bayes = None
+        if BayesSettings in kinds:
+            bayes = Bayes(fit_radio_map(survey, cells, anchors, recipe.filter), float(of_map.gain_db))
+        kernel = fit_kernel_elm(survey, cells, of_kernel) if KernelELMSettings in kinds else None
         return Blend(cells, bayes, kernel, USUAL if bayes else _KERNEL_ALONE)
 
     return fit
 
 
-def _settings(kind: type[_Settings], recipe: Recipe, defaults: Mapping[str, Any]) -> _Settings:
-    known = [f.name for f in fields(kind)]
+def _check_names(recipe: Recipe, *kinds: Any) -> None:
+    known = [f.name for kind in kinds for f in fields(kind)]
     if unknown := sorted(recipe.settings.keys() - set(known)):
         raise InputError(
             f"--method {recipe.method} has no setting {unknown[0]!r}. It has {', '.join(known)}."
         )
-    return kind(**{name: value for name, value in {**defaults, **recipe.settings}.items() if name in known})
+
+
+def _settings(kind: type[_Settings], values: Mapping[str, Any]) -> _Settings:
+    return kind(**{f.name: values[f.name] for f in fields(kind) if f.name in values})

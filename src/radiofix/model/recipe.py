@@ -9,6 +9,7 @@ from radiofix.core.errors import InputError
 from radiofix.reads import options
 
 METHODS = ("auto", "bayes", "kernel-elm", "knn", "elm", "bp", "ga-bp", "pso-bp", "wang2017", "liu2013")
+WITH_RADIO_MAP = ("auto", "bayes")  # the methods that locate by it, and learn weights for its terms
 FILTERS = ("auto", *options.FILTERS)
 INTERPOLATIONS = ("none", "bpnn", "gp", "linear")
 

@@ -19,11 +19,11 @@ from radiofix.core.progress import Progress, silent
 from radiofix.core.survey import AnchorPositions, Survey
 from radiofix.locators.parallel import share_jobs
 from radiofix.model.blend import Blend
-from radiofix.model.methods import LEARNS_WEIGHTS, Fitter, fitter
+from radiofix.model.methods import Fitter, fitter
 from radiofix.model.point import PointLocator
 from radiofix.model.positioner import Positioner
 from radiofix.model.radius import radius_per_spread
-from radiofix.model.recipe import Recipe
+from radiofix.model.recipe import WITH_RADIO_MAP, Recipe
 from radiofix.model.weights import USUAL, learn_weights
 from radiofix.radiomap.area import surveyed_cells
 
@@ -57,7 +57,7 @@ def train(survey: Survey, recipe: Recipe, anchors: AnchorPositions | None = None
     """Fit with no more cross-validation than the method itself needs. Only then is there a radius."""
     survey, recipe = usable(survey), recipe.resolved()
     fit, cells = fitter(recipe, anchors), cells_for(survey)
-    if recipe.method in LEARNS_WEIGHTS:
+    if recipe.method in WITH_RADIO_MAP:
         return train_and_try(fit, cells, plan_trial(survey, recipe.seed))[0]
     return Positioner(fit(survey, cells))
 

@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from radiofix.core.errors import InputError
 from radiofix.engine.records import EngineSettings, ReferenceTag
+from radiofix.locators.bayes import MOST_GAIN_DB
 from radiofix.server import limits
 from radiofix.server.assets import spellings
 from radiofix.server.records import FloorNumber, Label, Metres, Name
@@ -37,6 +38,7 @@ class TagsConfig(Settings):
     step_s: float = Field(default=EngineSettings.step_s, ge=0.05, le=3600)
     forget_after_s: float = Field(default=EngineSettings.forget_after_s, ge=0)
     max_tags: int = Field(default=EngineSettings.max_tags, ge=1)
+    gain_db: float | None = Field(default=None, ge=0, le=MOST_GAIN_DB)
 
 
 class ReferencePlace(Settings):

@@ -58,6 +58,7 @@ class Site:
             self.store,
             self.survey,
             self.models,
+            config.tags.gain_db,
             lambda now: self.events.publish("training", now),
         )
         self.publisher = config.mqtt and Publisher(config.mqtt, self.store.assets, self.live.latest)

@@ -44,6 +44,7 @@ def main() -> None:
                 pl.read_parquet(job["survey"], glob=False),
                 anchors=pl.DataFrame(job["anchors"], infer_schema_length=None) if job["anchors"] else None,
                 method=job["method"],
+                set=job["set"],
                 unit="m",  # whatever a base model remembers of its own files
                 rssi_scale="dbm",
                 update=load(job["base"]) if job["base"] else None,

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from radiofix.core.errors import RadiofixError
+from radiofix.model.recipe import WITH_RADIO_MAP
 from radiofix.server.errors import ConflictError
 from radiofix.server.models import Models
 from radiofix.server.records import Capture
@@ -34,16 +35,13 @@ class Training:
         store: Store,
         survey: SiteSurvey,
         models: Models,
+        gain_db: float | None,
         changed: Callable[[TrainingState], None],
     ) -> None:
         self.now = TrainingState()
-        self._scratch, self._store, self._survey, self._models, self._changed = (
-            scratch,
-            store,
-            survey,
-            models,
-            changed,
-        )
+        self._scratch, self._store, self._survey, self._models = scratch, store, survey, models
+        self._settings = {} if gain_db is None else {"gain_db": gain_db}
+        self._changed = changed
         self._task: asyncio.Task[None] | None = None
 
     def start(self, method: str, *, fresh: bool) -> None:
@@ -72,6 +70,7 @@ class Training:
                     "survey": str(survey),
                     "model": str(model),
                     "method": method,
+                    "set": self._settings if method in WITH_RADIO_MAP else {},
                     "base": base and str(self._models.path(base)),
                     "anchors": [
                         {"anchor": name, **place.model_dump(exclude={"building"})}
