@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from radiofix.core.errors import InputError
-from tests.reads.helpers import levels, load
+from tests.reads.helpers import levels, load, xy
 
 
 @pytest.mark.parametrize("name", ["floor{}/(1,2).csv", "floor{}.csv"])
@@ -11,6 +11,66 @@ def test_logs_named_after_several_floors_are_on_those_floors(write, name):
     logs = [write(text, name.format(floor)) for floor in (-1, 2)]
     assert load(logs).places.floor.tolist() == [-1, 2]
     assert not load(logs[1]).has_floors
+
+
+@pytest.mark.parametrize(
+    "names", ["level1 Level_2", "1st_floor 2nd-floor", "floor-1 floor-2", "floor-1_x1_y2 floor-2_x1_y2"]
+)
+def test_floors_in_names_as_people_spell_them(write, names):
+    text = "anchor,rssi|a,-50|" if "x1" in names else "anchor,rssi,x,y|a,-50,1,2|"
+    assert load([write(text, f"{name}.csv") for name in names.split()]).places.floor.tolist() == [1, 2]
+
+
+def test_a_number_after_the_place_counts_runs_only_where_it_cannot_be_decimals(write):
+    logs = [write("anchor,rssi|a,-50|", f"x0_y1_{run}.csv") for run in (4, 5)]
+    assert xy(load(logs)) == [(0, 1), (0, 1)]
+    with pytest.raises(InputError, match="_5 may be the decimals of y"):
+        load(logs[1])
+
+
+@pytest.mark.parametrize(
+    "header", ["x (cm),y,A,B", "x,y_cm,A,B", "x,y,A,B|cm,cm,dBm,dBm", "x,y,A,B|cm,,dBm,dBm"]
+)
+def test_a_unit_on_either_axis_or_under_the_header_is_that_of_both(write, header):
+    assert xy(load(write(f"{header}|150,200,-50,-60|"))) == [(1.5, 2)]
+
+
+def test_points_between_thousands_are_not_taken_for_decimals(write):
+    with pytest.raises(InputError, match="thousands separator"):
+        load(write("x;y;A;B|850;0;-50;-60|1.000;0;-50;-60|"))
+    assert xy(load(write("x;y;A;B|2;1.125;-50;-60|1.250;3.000;-50;-60|"))) == [(2, 1.125), (1.25, 3)]
+
+
+@pytest.mark.parametrize(
+    ("times", "first_s"),
+    [
+        ("20250314115959 20250314120001", 1741953599),
+        ("250314115959 250314120001", 1741953599),
+        ("638775503990000000 638775504010000000", 1741953599),
+        ("0.499988425925926 0.500011574074074", 43199),
+    ],
+)
+def test_dates_and_times_of_day_that_are_written_as_numbers(write, times, first_s):
+    log = write("time,anchor,rssi|" + "".join(f"{time},a,-50|" for time in times.split()))
+    assert load(log, placed=False).table["time"].to_list() == pytest.approx([first_s, first_s + 2], abs=1e-3)
+
+
+def test_spellings_of_an_anchor_are_joined_unless_a_sample_has_both(write):
+    tables = [write("x,y,A,B|0,0,-50,-60|", "1.csv"), write("x,y,a,RSSI B|1,0,-51,-61|", "2.csv")]
+    assert list(levels(load(tables)).values()) == [{"A": -50, "B": -60}, {"A": -51, "B": -61}]
+    assert load(write("sample,anchor,rssi|1,A,-50|1,a,-60|"), placed=False).anchors == ("A", "a")
+
+
+def test_what_cannot_be_known_from_a_log_is_said(write, notes):
+    load(write("x,y,z,tag,A,B|0,0,4,cart,-50,-60|"), tag=["Cart", "carr"])
+    load(write("time,anchor,rssi|52000,a,-50|"), placed=False, window=1)
+    for note in ("column z is not used", "no reads of tag carr.", "taken as seconds"):
+        assert note in notes.text
+
+
+def test_several_columns_may_be_ignored_by_a_list(write):
+    log = write("A,B,C,D|-50,-60,-70,-80|")
+    assert load(log, placed=False, column={"ignore": ["A", "B"]}).anchors == ("C", "D")
 
 
 def test_a_floor_column_goes_before_the_names(write):

@@ -1,5 +1,6 @@
 """Matching anchors by name, and the file that says where they are mounted."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -13,6 +14,8 @@ from radiofix.reads.codes import ids
 from radiofix.reads.ids import anchor_name, listed, reader_and_antenna
 from radiofix.reads.options import NO_OPTIONS, ReadOptions, Source
 from radiofix.reads.placing import check_not_degrees, coordinate, floors, side_table
+
+logger = logging.getLogger(__name__)
 
 
 def match_anchors(heard: Sequence[str], known: Sequence[str]) -> Ints:
@@ -43,6 +46,26 @@ def match_anchors(heard: Sequence[str], known: Sequence[str]) -> Ints:
     return np.array([exact[name] if name in exact else match(name) for name in heard], np.int64)
 
 
+def same_anchors(spelled: Sequence[str], sample: Ints, anchor: Ints) -> Ints:
+    """Return each anchor's code, or that of its first spelling, as `A` is of `a` and of `RSSI A`.
+
+    A sample that holds two such spellings shows that they are different anchors, and then none are joined.
+    """
+    firsts: dict[tuple[str, str], int] = {}
+    own = np.arange(len(spelled), dtype=np.int32)
+    first = np.array(
+        [firsts.setdefault(reader_and_antenna(name), k) for k, name in enumerate(spelled)], np.int32
+    )
+    if len(firsts) == len(spelled):
+        return own
+    sample, anchor = np.divmod(np.unique(sample.astype(np.int64) * len(own) + anchor), len(own))
+    if len(np.unique(sample * len(own) + first[anchor])) < len(sample):
+        return own
+    pairs = [f"{spelled[k]} = {spelled[other]}" for k, other in enumerate(first.tolist()) if k != other]
+    logger.info("Taken as one anchor: %s.", listed(pairs))
+    return first
+
+
 def read_anchor_positions(source: Source, options: ReadOptions = NO_OPTIONS) -> AnchorPositions:
     """Read `anchor,x,y`, and optionally `z,floor`. A row with neither x nor y gives no position."""
     table, roles, rows = side_table(source, options, "anchors")
@@ -58,7 +81,7 @@ def read_anchor_positions(source: Source, options: ReadOptions = NO_OPTIONS) -> 
         codes, readers = ids(rows, roles["reader"])
         anchors = [anchor_name(readers[code], antenna) for code, antenna in zip(codes, anchors, strict=True)]
     absent = np.full(len(rows), np.nan)
-    x, y, z = (coordinate(rows, roles[axis], options.unit) if axis in roles else absent for axis in "xyz")
+    x, y, z = (coordinate(rows, roles, axis, options.unit) if axis in roles else absent for axis in "xyz")
     values = np.column_stack([x, y, z, floors(rows, roles["floor"]) if "floor" in roles else absent])
     first: dict[str, int] = {}
     for row in np.flatnonzero(~(np.isnan(x) & np.isnan(y))).tolist():

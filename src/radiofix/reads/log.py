@@ -18,7 +18,7 @@ from radiofix.reads.numbers import matrix, numbers
 from radiofix.reads.options import ReadOptions
 from radiofix.reads.scales import measured, to_dbm
 from radiofix.reads.table import UNNAMED, Rows, Table
-from radiofix.reads.times import Clock, finer_than_seconds
+from radiofix.reads.times import DATED_S, Clock, finer_than_seconds
 
 NOT_HEARD = "values that are no measurement, taken as not heard"
 REPEATS = "repeated rows, which share a time finer than a second"
@@ -52,6 +52,7 @@ class Log:
     tags: set[str] = field(default_factory=set)  # seen before --tag chose among them
     n_rows: int = 0
     n_reads: int = 0
+    dates_in_doubt: bool = False
     _recent: Ints = field(default_factory=lambda: np.zeros(0, np.uint64))
     _fine_times: bool = False
     _unusable: set[str] = field(default_factory=set)
@@ -76,10 +77,9 @@ class Log:
             count: range | Ints = range(self.n_rows + 1, self.n_rows + len(rows) + 1)
             self.n_rows += len(rows)
             time_s = clock.seconds(rows) if clock else None
-            if timed and time_s is not None and np.isnan(time_s).any():
-                rows.fail(
-                    int(np.isnan(time_s).argmax()), "the time is missing. Fill it in, or delete the row."
-                )
+            self.dates_in_doubt = bool(clock and clock.guessed)
+            if timed and time_s is not None:
+                self._check_times(rows, time_s)
             if (kept := self._wanted(rows, time_s)) is not None:
                 rows, count = rows.keep(kept), count[0] + np.flatnonzero(kept)
                 time_s = None if time_s is None else time_s[kept]
@@ -89,6 +89,22 @@ class Log:
                 tag = self._tags(rows) if "tag" in roles else None
                 radio = {role: values[row] for role, values in self._radio(rows).items()}
                 yield Batch(rows, count, tag, time_s, row, anchor, rssi_dbm, radio)
+
+    def _check_times(self, rows: Rows, time_s: Floats) -> None:
+        if np.isnan(time_s).any():
+            rows.fail(int(np.isnan(time_s).argmax()), "the time is missing. Fill it in, or delete the row.")
+        column = self.layout.roles["time"]
+        if (
+            self.n_rows == len(rows) > 0
+            and 1000 < time_s.max() < DATED_S
+            and not finer_than_seconds(time_s)
+            and not names.split_unit(column)[1]
+            and str(rows.frame[column][0]).replace(".", "").isdigit()
+        ):
+            self.notes.append(
+                f"the numbers in column {column} were taken as seconds. If they are milliseconds, "
+                "call the column time_ms."
+            )
 
     def _numeric(self) -> list[str]:
         """The columns that the parser may turn into numbers at once."""
@@ -116,8 +132,9 @@ class Log:
         kept = np.ones(len(rows), bool)
         if self.options.tag:
             codes, tags = self._tags(rows)
-            self.tags.update(tags[:100] if len(self.tags) < 100 else ())
             chosen = {clean_id(tag).casefold() for tag in self.options.tag}
+            self.tags.update(tags[:100] if len(self.tags) < 100 else ())
+            self.tags.update(tag for tag in tags if tag.casefold() in chosen)
             kept = np.array([tag.casefold() in chosen for tag in tags])[codes]
             self.dropped[OTHER_TAGS] += int((~kept).sum())
         self._fine_times = self._fine_times or (time_s is not None and finer_than_seconds(time_s))

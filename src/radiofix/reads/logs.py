@@ -13,7 +13,7 @@ from radiofix.core.errors import InputError
 from radiofix.reads import limits, memory
 from radiofix.reads.codes import Vocabulary, recode
 from radiofix.reads.files import Input, inputs, stem
-from radiofix.reads.ids import listed
+from radiofix.reads.ids import clean_id, listed
 from radiofix.reads.layout import NoSignalError
 from radiofix.reads.log import OTHER_TAGS, Batch, Log
 from radiofix.reads.numbers import matrix
@@ -39,6 +39,7 @@ class Logs:
         self.dropped: Counter[str] = Counter()
         self.layouts: list[dict[str, Any]] = []  # for the model to remember
         self.columns: dict[tuple[tuple[str, str], ...], list[str]] = {}  # (role, column) pairs: files
+        self.dates_in_doubt = False
         self._remembered = remembered or {}
         self._known = set(known_anchors)
         self._notes: dict[str, list[str]] = {}
@@ -59,6 +60,9 @@ class Logs:
                 f"{self.name}: no read is of tag {listed(list(self.options.tag))}. "
                 f"Give --tag with one of {listed(sorted(self._tags))}."
             )
+        seen = {tag.casefold() for tag in self._tags}
+        if unseen := [tag for tag in self.options.tag if clean_id(tag).casefold() not in seen]:
+            logger.info("%s: there are no reads of tag %s.", self.name, listed(unseen))
 
     def anchor_codes(self, batch: Batch) -> Ints:
         """Number each read's anchor in `anchors`, which may also hold some that heard nothing."""
@@ -105,6 +109,7 @@ class Logs:
         self.dropped.update(log.dropped)
         self._n_rows += log.n_rows
         self._tags |= log.tags
+        self.dates_in_doubt |= log.dates_in_doubt
         if 0 < log.n_rows == log.dropped[OTHER_TAGS]:
             log.notes.append("no read in it is of the chosen tag.")
         for note in log.table.notes:

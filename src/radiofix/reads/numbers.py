@@ -21,8 +21,15 @@ def uses_decimal_comma(head: pl.DataFrame, *, semicolons: bool = False) -> bool:
     texts = [column for column in head if column.dtype == pl.String and not names.means(column.name, *ids)]
     cells = pl.concat(texts) if texts else pl.Series(dtype=pl.String)
     if not cells.str.contains(",", literal=True).any():
-        return False
+        return (
+            semicolons and not cells.str.contains(_SURE_POINT).any() and any(map(_runs_into_thousands, texts))
+        )
     return (semicolons or cells.str.contains(_SURE_COMMA).any()) and not cells.str.contains(_SURE_POINT).any()
+
+
+def _runs_into_thousands(column: pl.Series) -> bool:
+    """Whether it holds such as 850 and 1.000."""
+    return all(column.str.contains(rf"^\s*-?[1-9]{digits}\s*$").any() for digits in (r"\d\d", r"\d?\.\d{3}"))
 
 
 def parse(cells: pl.Series, decimal_comma: bool, *, small: bool = False) -> tuple[Floats, Bools | None]:

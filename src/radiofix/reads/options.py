@@ -45,6 +45,8 @@ class ReadOptions:
         ):
             if value is not None and value not in known:
                 raise InputError(f"{option} {value} is not known. Choose from {', '.join(known)}.")
+        if not isinstance(self.sheet, str | None):
+            raise InputError(f"--sheet {self.sheet} cannot be used. Give the name of one sheet.")
         if self.window is not None and not (
             isinstance(self.window, float) and 1e-3 <= self.window < math.inf
         ):
@@ -74,7 +76,9 @@ def _number_or_text(given: Any) -> float | str | None:
 
 
 def _columns(given: Any) -> dict[str, str]:
-    pairs = [f"{role}={name or ''}" for role, name in given.items()] if isinstance(given, Mapping) else given
+    pairs = given
+    if isinstance(given, Mapping):
+        pairs = [f"{role}={','.join(_texts(name))}" for role, name in given.items()]
     columns: dict[str, str] = {}
     for pair in _texts(pairs):
         role, equals, name = (part.strip() for part in pair.partition("="))

@@ -1,7 +1,6 @@
 """Where each row was read: from its columns, its file's name, or a table of places."""
 
 import logging
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +14,8 @@ from radiofix.core.errors import InputError
 from radiofix.core.places import Places
 from radiofix.reads import names
 from radiofix.reads.codes import Coded, combine, factorize, ids
-from radiofix.reads.files import Input, inputs, stem
+from radiofix.reads.file_names import place_in_name
+from radiofix.reads.files import inputs, stem
 from radiofix.reads.ids import listed
 from radiofix.reads.log import Batch, Log, require_names
 from radiofix.reads.numbers import numbers
@@ -25,12 +25,6 @@ from radiofix.reads.table import Rows, Table
 
 logger = logging.getLogger(__name__)
 
-_NUMBER = r"[-+]?\d+(?:\.\d+)?"
-_PLACE_IN_NAME = (
-    re.compile(rf"\(\s*({_NUMBER})\s*[,;]\s*({_NUMBER})\s*\)"),
-    re.compile(r"(?<![a-z])x[=_ ]?(-?\d+(?:[.,]\d+)?)[,_ -]*y[=_ ]?(-?\d+(?:[.,]\d+)?)(?![p\d]?\d)", re.I),
-)
-_FLOOR_IN_NAME = re.compile(r"(?<![a-z])floor[=_ ]?(-?\d{1,3})(?!\d)", re.I)
 _FARTHEST_M = 1e8
 
 
@@ -53,18 +47,12 @@ def as_places(places: list[Place]) -> Places:
     return joined.spelled_like(joined)
 
 
-def floors_in_names(logs: list[Input]) -> list[int | None]:
-    """Return the floor that each log's name, or else its folder's, gives where the logs are of several."""
-    paths = [one.path.absolute() if one.path else Path() for one in logs]
-    matches = (_FLOOR_IN_NAME.search(path.name) or _FLOOR_IN_NAME.search(path.parent.name) for path in paths)
-    found = [int(match[1]) if match else None for match in matches]
-    return found if len(set(found) - {None}) > 1 else [None] * len(logs)
-
-
-def coordinate(rows: Rows, column: str, unit: str | None) -> Floats:
-    """Return a column of lengths in metres. A unit in the column's name goes before `unit`."""
+def coordinate(rows: Rows, roles: dict[str, str], axis: str, unit: str | None) -> Floats:
+    """Return an axis in metres. A unit in its column's name, or else in x's or y's, goes before `unit`."""
+    column, named = roles[axis], [names.split_unit(roles.get(each, ""))[1] for each in (axis, "x", "y")]
+    unit_m = next(names.LENGTH_UNITS[name] for name in (*named, unit or "m") if name in names.LENGTH_UNITS)
     values = numbers(rows, [column], "Write coordinates as plain numbers.")[:, 0]
-    metres = values * names.LENGTH_UNITS.get(names.split_unit(column)[1], names.LENGTH_UNITS[unit or "m"])
+    metres = values * unit_m
     if (far := np.abs(metres) > _FARTHEST_M).any():
         rows.fail(int(far.argmax()), f"{values[far][0]:g} in column {column} is no place on Earth. Mend it.")
     return metres + 0.0  # -0.0 is the same place as 0.0
@@ -88,7 +76,7 @@ def column_places(rows: Rows, roles: dict[str, str], unit: str | None) -> dict[s
         if role in ("building", "zone"):
             parts[role] = ids(rows, roles[role])
             continue
-        values = floors(rows, roles[role]) if role == "floor" else coordinate(rows, roles[role], unit)
+        values = floors(rows, roles[role]) if role == "floor" else coordinate(rows, roles, role, unit)
         missing = np.isnan(values)
         if missing.all():
             continue
@@ -196,7 +184,11 @@ class Placer:
         self._floor = {} if floor is None else {"floor": floor}
         self.has_floor = False  # whether any row so far was given one
         roles = log.layout.roles
-        self._named = _from_name(log) if table is None and "x" not in roles else {}
+        self._named = place_in_name(log, floor) if table is None and "x" not in roles else {}
+        if "z" in roles and "floor" not in roles and floor is None:
+            log.notes.append(
+                f"column {roles['z']} is not used. If it tells floors apart, add a floor column."
+            )
         self._file = table.file_key(log) if table and "file" in table.keys else ""
         for key in table.keys if table else ():
             if key != "file" and key not in roles:
@@ -239,14 +231,3 @@ class Placer:
             ):
                 rows.fail(int((codes == code).argmax()), "the place is missing. Give x and y, or a zone.")
         return codes, places
-
-
-def _from_name(log: Log) -> dict[str, Any]:
-    name = stem(log.table.path) if log.table.path else ""
-    for pattern in _PLACE_IN_NAME:
-        if match := pattern.search(name):
-            unit_m = names.LENGTH_UNITS[log.options.unit or "m"]
-            x, y = (float(text.replace(",", ".")) * unit_m + 0.0 for text in match.groups())
-            floor = _FLOOR_IN_NAME.search(name) if "floor" not in log.layout.roles else None
-            return {"x": x, "y": y} | ({"floor": int(floor[1])} if floor else {})
-    return {}

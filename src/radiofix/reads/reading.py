@@ -16,7 +16,7 @@ from radiofix.core.evidence import Evidence
 from radiofix.core.places import Places
 from radiofix.core.survey import Survey
 from radiofix.reads import limits
-from radiofix.reads.anchors import match_anchors
+from radiofix.reads.anchors import match_anchors, same_anchors
 from radiofix.reads.codes import Vocabulary, recode
 from radiofix.reads.filters import check_filter, rounds, summarise
 from radiofix.reads.ids import listed, natural_order, reader_and_antenna
@@ -46,6 +46,7 @@ class Reads:
     memory: dict[str, Any] = field(default_factory=dict)  # how it was read, for a model to keep
     source: str = "the reads"  # for messages
     has_floors: bool = True  # False where every floor is 0 because none was given
+    dates_in_doubt: bool = False  # day and month may be the other way round
 
     def evidence(self, filter: str, anchors: Sequence[str] | None = None) -> Evidence:
         """Return one row per name. With `anchors`, match onto them by name and ignore the rest."""
@@ -63,6 +64,8 @@ class Reads:
         sample, time_s = self.table["sample"].to_numpy(), np.full(len(self.names), np.nan)
         if "time" in self.table:
             np.fmin.at(time_s, sample, self.table["time"].to_numpy())
+        if self.dates_in_doubt:  # their order serves, but an update must not go by them
+            time_s -= np.fmin.reduce(time_s)
         if filter != "none":
             return Survey(self.evidence(filter), self.places, self.names, time_s)
         anchor, rssi_dbm = self.table["anchor"].to_physical().to_numpy(), self.table["rssi"].to_numpy()
@@ -110,6 +113,8 @@ def collect(logs: Logs, *, placed: bool | None) -> Reads:
             samples.check_one_tag_a_place(keys, np.bincount(table["sample"].to_numpy(), minlength=len(keys)))
             table, keys, places = cut_stays((table, keys, places)) or (table, keys, places)
 
+    sample, anchor = (table[name].to_numpy() for name in ("sample", "anchor"))
+    table = table.with_columns(anchor=recode(anchor, same_anchors(logs.anchors.values(), sample, anchor)))
     anchors, index = heard_anchors(logs, table["anchor"].to_numpy())
     spelled = pl.Series(anchors, dtype=pl.Enum(anchors)).gather(recode(table["anchor"].to_numpy(), index))
     table = table.with_columns(anchor=spelled)
@@ -120,7 +125,7 @@ def collect(logs: Logs, *, placed: bool | None) -> Reads:
     names = np.array(sample_names(keys, logs.labels(), window_s))
     memory = {"version": 1, "layouts": logs.layouts[:MOST_LAYOUTS]}
     where = as_places(places) if places else None
-    return Reads(table, names, anchors, where, memory, logs.name, samples.has_floors)
+    return Reads(table, names, anchors, where, memory, logs.name, samples.has_floors, logs.dates_in_doubt)
 
 
 def whole(samples: Samples, *, details: bool) -> pl.DataFrame:
@@ -278,7 +283,7 @@ def _timed_frames(logs: Logs, tags: Vocabulary[str], seen: dict[str, None]) -> I
             }
             limits.check(logs.name, len(tags), limits.SAMPLES, "tags")
             if "x" in roles and "y" in roles:
-                per_row |= {axis: coordinate(batch.rows, roles[axis], log.options.unit) for axis in "xy"}
+                per_row |= {axis: coordinate(batch.rows, roles, axis, log.options.unit) for axis in "xy"}
             if "floor" in roles:
                 per_row["floor"] = matrix(batch.rows, [roles["floor"]])[0][:, 0]
             time, tag, *place = (

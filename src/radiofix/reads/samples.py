@@ -12,10 +12,11 @@ from radiofix.core.arrays import Floats, Ints
 from radiofix.core.errors import InputError
 from radiofix.reads import limits
 from radiofix.reads.codes import Coded, Vocabulary, combine, factorize, first_rows, ids, recode
+from radiofix.reads.file_names import check_no_cut_decimals, floors_in_names
 from radiofix.reads.ids import listed
 from radiofix.reads.log import Batch, Log, require_names
 from radiofix.reads.logs import Logs
-from radiofix.reads.placing import Place, Placer, PlaceTable, floors_in_names
+from radiofix.reads.placing import Place, Placer, PlaceTable
 
 UNLISTED = "rows of tags or samples that the places table does not list"
 
@@ -102,6 +103,8 @@ class Samples:
                 f"{log.table.name} does not say where it was read. Add x,y or zone columns (or name them "
                 "with --column x=NAME), call the file after its place as in (3,5).csv, or give --places FILE."
             )
+        if placer.whole_file and not self._table and not self.whole_files:
+            check_no_cut_decimals(self.logs.inputs)
         self.whole_files |= {file} if placer.whole_file else set()
         if "x" in log.layout.roles and not self._table:
             self.x_column, self.unit = log.layout.roles["x"], log.options.unit

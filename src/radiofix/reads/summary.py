@@ -1,7 +1,5 @@
 """What was understood of a survey or a log, in words."""
 
-from datetime import UTC, datetime
-
 import numpy as np
 import polars as pl
 
@@ -16,6 +14,7 @@ from radiofix.reads.options import ReadOptions, Source
 from radiofix.reads.placing import Place, PlaceTable, as_places
 from radiofix.reads.reading import Reads, collect
 from radiofix.reads.roles import find_roles
+from radiofix.reads.times import date_text
 
 _MOST_ROWS = 20
 
@@ -69,11 +68,7 @@ def _totals(reads: Reads) -> list[str]:
         spelled = [f"{tag} ({_count(n_reads, 'read')})" for tag, n_reads in tags.rows()]
         lines.append(f"{_count(tags.height, 'tag')}: {listed(spelled)}")
     if "time" in table and len(time_s := table["time"].drop_nans().drop_nulls().to_numpy()):
-        first, last = (
-            f"{datetime.fromtimestamp(t, UTC):%Y-%m-%d %H:%M:%S} UTC" if t > 1e8 else f"{t:g} s"
-            for t in (time_s.min(), time_s.max())
-        )
-        lines.append(f"From {first} to {last}")
+        lines.append(f"From {date_text(time_s.min())} to {date_text(time_s.max())}")
     if "phase" in table:
         lines.append(f"Phase on {_count(table['frequency'].drop_nans().drop_nulls().n_unique(), 'channel')}")
     return lines

@@ -16,6 +16,7 @@ from radiofix.reads.table import Rows
 _DAY_S = 86400
 _EPOCH_DAY = 25569  # 1970-01-01, as a spreadsheet counts days
 _LATEST_S = 1e10  # the year 2286
+DATED_S = 1e8  # a smaller time has no date: it counts from midnight, or from when a device started
 _ISO = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f")
 _ISO_START = re.compile(r"\d{4}-\d\d-\d\d[T ]")
 _PARTS = (
@@ -28,7 +29,8 @@ _SURE_DATES = (
 )
 _DAY_FIRST = ("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y")
 _MONTH_FIRST = ("%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y")
-_REMEDY = "Write times as 2025-04-17T11:42:08 or as Unix time, or do without them: --column time="
+_DIGITS = {12: "%y%m%d%H%M%S", 14: "%Y%m%d%H%M%S"}  # dates written as one number
+_TICKS_EPOCH_S = 62_135_596_800  # 1970-01-01, as .NET counts from the year 1 in tenths of a microsecond
 
 
 @dataclass
@@ -38,8 +40,14 @@ class Clock:
     column: str
     date_column: str | None = None  # where `column` holds only the time of day
     exact: bool = False  # whether the date matters, and not only the order of the reads
+    guessed: bool = False  # whether a date was read that could have day and month the other way round
     _orders: list[tuple[str, ...]] = field(default_factory=lambda: [_MONTH_FIRST, _DAY_FIRST])
     _last_s: float = np.nan
+
+    @property
+    def _remedy(self) -> str:
+        without = "." if self.exact else ", or do without them: --column time="
+        return f"Write times as 2025-04-17T11:42:08 or as Unix time{without}"
 
     def seconds(self, rows: Rows) -> Floats:
         """Return each row's time; NaN where its cell is empty."""
@@ -55,7 +63,7 @@ class Clock:
         bad = np.abs(time_s) > _LATEST_S
         if bad.any():
             row = int(bad.argmax())
-            rows.fail(row, f"{str(cells[row])[:40]!r} in column {self.column} is not a time. {_REMEDY}")
+            rows.fail(row, f"{str(cells[row])[:40]!r} in column {self.column} is not a time. {self._remedy}")
         return time_s
 
     def _counted(self, values: Floats) -> Floats:
@@ -64,7 +72,11 @@ class Clock:
         if _spreadsheet_days(values, self.column):
             return np.asarray(np.round((values - _EPOCH_DAY) * _DAY_S, 3))
         if not (values >= 1e11).any():
-            return values / per_s
+            return np.round(values * _DAY_S, 3) if _parts_of_a_day(values) else values / per_s
+        if (written_s := _digits_seconds(values)) is not None:
+            return written_s
+        if ((values > 6.3e17) & (values < 6.6e17)).all():  # as nanoseconds, these would be of 1990
+            return np.asarray(values / 1e7 - _TICKS_EPOCH_S)
         return np.asarray(
             values / np.select([values >= 1e17, values >= 1e14, values >= 1e11], [1e9, 1e6, 1e3], per_s)
         )
@@ -109,9 +121,20 @@ class Clock:
         if not fewest and (differs := readings[self._orders[0]] != readings[self._orders[-1]]).any():
             if self.exact:
                 date = distinct[int(differs.argmax())]
-                rows.fail(dates.index_of(date) or 0, f"{date!r} may be day/month or month/day. {_REMEDY}")
+                rows.fail(
+                    dates.index_of(date) or 0, f"{date!r} may be day/month or month/day. {self._remedy}"
+                )
+            self.guessed = True
             self._orders = [min(self._orders, key=lambda order: np.ptp(readings[order]))]
         return dates.replace_strict(distinct, readings[self._orders[0]]).to_numpy()
+
+
+def date_text(time_s: float) -> str:
+    return (
+        f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%d %H:%M:%S} UTC"
+        if time_s > DATED_S
+        else f"{time_s:g} s"
+    )
 
 
 def finer_than_seconds(time_s: Floats) -> bool:
@@ -127,6 +150,24 @@ def _spreadsheet_days(values: Floats, column: str) -> bool:
     return names.key(column).startswith("date") or bool(
         beyond_microseconds and len(steps) and np.median(steps) < 1e-4
     )
+
+
+def _parts_of_a_day(values: Floats) -> bool:
+    """Whether these are times of day that lost their format: whole milliseconds, as shares of a day."""
+    if not (len(values) and values[0] < 1 and np.all((values >= 0) & (values < 1))):
+        return False
+    milliseconds = values * _DAY_S * 1e3
+    beyond_microseconds = np.abs(values - np.round(values, 6)).max() > 1e-8
+    return bool(beyond_microseconds and np.abs(milliseconds - np.round(milliseconds)).max() < 0.1)
+
+
+def _digits_seconds(values: Floats) -> Floats | None:
+    """Read 20250417114208 or 250417114208. As Unix milliseconds, neither would be of this century."""
+    if not (np.isfinite(values[0]) and (style := _DIGITS.get(len(f"{values[0]:.0f}")))):
+        return None
+    whole = pl.Series(values, nan_to_null=True).cast(pl.Int64, strict=False)
+    instants = whole.cast(pl.String).str.to_datetime(style, time_unit="us", strict=False)
+    return _epoch_s(instants) + values % 1 if instants.count() == whole.count() else None
 
 
 def _iso_seconds(text: pl.Series) -> Floats | None:
