@@ -85,4 +85,17 @@ def test_locate_replaces_earlier_fixes_and_no_other_file(cli, files):
     assert "written as CSV" in cli("locate", "m.rfx", "logs", "-o", "fixes.xlsx", ok=False).stderr
     (files / "fixes.csv").write_text("sample,x,y,floor,radius,status\n")
     cli("locate", "m.rfx", "logs", "-o", "fixes.csv")
-    assert pl.read_csv(files / "fixes.csv").height == len(BETWEEN)
+    fixes = pl.read_csv(files / "fixes.csv")
+    assert fixes.height == len(BETWEEN)
+    fixes.with_columns(comment=pl.lit("checked")).write_csv(files / "fixes.csv")
+    assert "more than those" in cli("locate", "m.rfx", "logs", "-o", "fixes.csv", ok=False).stderr
+
+
+def test_track_writes_to_a_file_what_it_would_print(cli, files):
+    radiofix.fit(files / "survey.csv", method="knn").save(files / "m.rfx")
+    (files / "walk.csv").write_text("time,tag,anchor,rssi\n1,cart,nw,-50\n2,cart,n,-60\n")
+    for _ in range(2):
+        cli("track", "m.rfx", "walk.csv", "-o", "track.csv")
+    assert (files / "track.csv").read_text() == cli("track", "m.rfx", "walk.csv").stdout
+    assert pl.read_csv(files / "track.csv")["time"].to_list() == [1, 2]
+    assert "holds no fixes" in cli("track", "m.rfx", "walk.csv", "-o", "test.csv", ok=False).stderr

@@ -88,11 +88,15 @@ def test_a_comparison_shows_every_method_and_anchor(tmp_path, lab):
     assert set(NAMES) <= set(radio_maps)
 
 
-def test_a_report_does_not_replace_a_file_of_another_kind(tmp_path):
-    (tmp_path / "survey.csv").write_text("hours of walking")
-    with pytest.raises(InputError, match="not an HTML file"):
-        Page("evaluate", "", "").write(tmp_path / "survey.csv")
-    assert (tmp_path / "survey.csv").read_text() == "hours of walking"
+@pytest.mark.parametrize("name", ["survey.csv", "index.html"])
+def test_a_report_replaces_an_earlier_one_and_no_other_file(tmp_path, name):
+    (tmp_path / name).write_text("hours of work")
+    with pytest.raises(InputError, match="name"):
+        Page("evaluate", "", "").write(tmp_path / name)
+    assert (tmp_path / name).read_text() == "hours of work"
+    for kind in ("compare", "evaluate"):
+        Page(kind, f"By {kind}", "").write(tmp_path / "report.html")
+    assert "By evaluate" in (tmp_path / "report.html").read_text()
 
 
 def test_a_browser_saves_a_figure_as_svg(tmp_path):

@@ -1,12 +1,15 @@
 """`radiofix track`."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from radiofix.cli.output import Output, check_takes_fixes
 from radiofix.cli.reading import reading_options
+from radiofix.core.atomic import replacing
 from radiofix.reads.options import ReadOptions
 
 
@@ -19,11 +22,15 @@ def track(
     smooth: Annotated[
         bool, typer.Option("--smooth", help="Let each row use later reads too, which is more accurate.")
     ] = False,
+    output: Output = None,
 ) -> None:
     """Follow tags over time. Writes CSV: time,tag,x,y,floor,radius,status."""
     from radiofix.engine.replay import track_parts
     from radiofix.model.file import load
     from radiofix.reads.writing import write_csv
 
-    for number, part in enumerate(track_parts(load(model), reads, options, step_s=step, smooth=smooth)):
-        write_csv(part, sys.stdout, header=not number)
+    if output:
+        check_takes_fixes(output, "time,tag", [model, *reads])
+    with replacing(output) if output else nullcontext(sys.stdout) as file:
+        for number, part in enumerate(track_parts(load(model), reads, options, step_s=step, smooth=smooth)):
+            write_csv(part, file, header=not number)

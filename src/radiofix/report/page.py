@@ -83,18 +83,18 @@ def check_report_path(path: str | os.PathLike[str]) -> None:
     target = Path(path)
     if not target.resolve().parent.is_dir():
         raise InputError(f"{path}: the folder {target.parent} does not exist. Create it first.")
-    if target.exists() and not (target.is_file() and target.suffix.lower() in (".html", ".htm")):
-        raise InputError(
-            f"{path} exists and is not an HTML file. Give the report a name such as report.html."
-        )
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: a report is an HTML file. Give it a name such as report.html.")
+    if target.exists() and not (is_report(target) or (target.is_file() and not target.stat().st_size)):
+        raise InputError(f"{path} exists and is not a radiofix report. Give the report another name.")
 
 
-def is_report(path: Path, kind: str) -> bool:
-    """Say whether radiofix wrote this file, as a report of this kind."""
+def is_report(path: Path, kind: str = "") -> bool:
+    """Say whether radiofix wrote this file, as a report of this kind or of any."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return f'<meta name="radiofix-report" content="{kind}">'.encode() in file.read(1000)
+        return f'<meta name="radiofix-report" content="{kind}'.encode() in file.read(1000)
 
 
 def number(value: float | None, form: str = ".2f") -> str:
