@@ -109,9 +109,46 @@ def test_advice_stays_between_the_outermost_places(places):
     assert len(named) and ((named >= places.min(axis=0)) & (named <= places.max(axis=0))).all()
 
 
-def test_a_far_typo_is_no_weak_area_and_no_place_to_measure(survey):
-    advice = advise(radiofix.fit(survey.with_columns(x=pl.when(sample="p8").then(1500).otherwise("x"))))
-    assert advice.mislabelled.xy_m[:, 0].tolist() == [1500]
+@pytest.mark.parametrize("typos", [["p8"], ["p8", "p9", "p40"]])
+def test_a_lost_decimal_point_is_named_and_changes_no_other_fix(survey, tested, typos, caplog):
+    slipped = pl.col("sample").is_in(typos)
+    model = radiofix.fit(survey.with_columns(x=pl.when(slipped).then(pl.col("x") * 100).otherwise("x")))
+    assert "Left out (150, 3.2)" in caplog.text
+    assert model.locate(tested).equals(radiofix.fit(survey.filter(~slipped)).locate(tested))
+
+
+@pytest.mark.parametrize("anchors", [ANCHORS, {"gate": (101, 0)}])
+def test_a_place_that_really_is_far_off_stays(survey, anchors):
+    outpost = reads_at([(100, 0)], anchors=anchors, name="far")
+    assert "far0" in fit(pl.concat([survey, outpost])).survey.names
+
+
+@pytest.mark.parametrize("method", ["auto", "kernel-elm", "elm"])
+def test_a_held_out_corner_does_not_bound_its_own_fix(method):
+    corners = reads_at([(0, 0), (12, 0), (0, 8), (12, 8)], place_db=0.2)
+    # The other three span a triangle, from whose long side each corner is 6.7 m.
+    assert radiofix.fit(corners, method=method).validation.scores.mean_m > 2
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model, reads: radiofix.evaluate(reads, model),
+        lambda model, reads: radiofix.track(model, reads, step="2"),
+        lambda model, reads: radiofix.compare(reads, methods=["knn", "elm"]),
+        lambda model, reads: radiofix.simulate({"name": "hall"}),
+        lambda model, reads: fit(reads, sheet=["1", "2"]),
+        lambda model, reads: radiofix.fit(reads, method="elm", set={"unheard_dbm": 100}),
+    ],
+)
+def test_a_likely_slip_in_a_call_gets_a_message(model, tested, call):
+    with pytest.raises(RadiofixError):
+        call(model, tested)
+
+
+def test_a_typo_is_no_weak_area_and_no_place_to_measure(survey):
+    advice = advise(radiofix.fit(survey.with_columns(x=pl.when(sample="p8").then(25).otherwise("x"))))
+    assert advice.mislabelled.xy_m[:, 0].tolist() == [25]
     assert (advice.weak_error_m < 3).all()
     assert np.concatenate([advice.weak.xy_m, advice.next_places.xy_m]).max() <= GRID.max()
 

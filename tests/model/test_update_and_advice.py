@@ -16,13 +16,36 @@ def test_an_update_adds_places_and_anchors(tested):
     assert errors(whole.locate(tested), tested).mean() < 0.5 * errors(west.locate(tested), tested).mean()
 
 
-@pytest.mark.parametrize(("time_s", "kept"), [(1.8e9, "new"), (1.6e9, "old"), (None, "new")])
+@pytest.mark.parametrize(
+    ("time_s", "kept"),
+    [
+        (1.8e9, "new"),
+        (1.6e9, "old"),
+        (None, "new"),
+        (30.5, "new"),
+        ("10:00:05", "new"),
+        ("01/12/2023 10:00", "new"),
+    ],
+)
 def test_at_an_old_place_the_newer_measurement_wins(time_s, kept):
     old = radiofix.fit(reads_at(GRID, name="old", time=1.7e9), method="knn")
     again = reads_at(GRID[:5] + 0.05, name="new", **({"time": time_s} if time_s else {}))
     survey = radiofix.fit(again, update=old).survey
     assert len(survey) == len(GRID)
     assert survey.names[np.hypot(*survey.places.xy_m.T).argmin()] == f"{kept}0"
+
+
+def test_an_update_keeps_the_zones_and_anchors_that_it_says_nothing_of(caplog):
+    old = radiofix.fit(reads_at(GRID, zone="Hall"), method="knn")
+    some = {"nw": ANCHORS["nw"], "new": (9, 4)}
+    again = reads_at(np.repeat(GRID[:5], 2, axis=0), anchors=some, seed=3, name="again")
+    survey = radiofix.fit(again, update=old).survey
+    assert "no reads of n, ne, s, se, sw" in caplog.text
+    assert set(survey.places.zone) == {"Hall"} and survey.names[-10] == "again0"
+    levels = pl.DataFrame(survey.evidence.dense()[-10:], survey.evidence.anchors)
+    before = pl.DataFrame(old.survey.evidence.dense()[:5].repeat(2, axis=0), old.anchors)
+    assert levels.drop("nw", "new").equals(before.drop("nw"))
+    np.testing.assert_allclose(levels["nw"], radiofix.fingerprints(again, filter=old.filter)["nw"], atol=1e-4)
 
 
 def test_an_update_from_another_site_is_refused(model):

@@ -88,5 +88,11 @@ class Evidence:
         known = known.keep(known.anchor >= 0)
         return known._with(known.start, np.argsort(known.sample * len(anchors) + known.anchor, kind="stable"))
 
+    def with_entries(self, more: Self, rows: Ints) -> Self:
+        """Add each sample of `more` to the sample in `rows`, which has none of its anchors."""
+        sample, both = np.concatenate([self.sample, rows[more.sample]]), self.concat([self, more])
+        order = np.lexsort((both.anchor, sample))
+        return both._with(np.searchsorted(sample[order], np.arange(len(self) + 1)), order)
+
     def _with(self, start: Ints, entries: Ints) -> Self:
         return replace(self, start=start, **{name: getattr(self, name)[entries] for name in _ENTRY_FIELDS})

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -55,8 +56,8 @@ def track_parts(
     model: Model, reads: Source, options: ReadOptions, *, step_s: float, smooth: bool
 ) -> Iterator[pl.DataFrame]:
     """Yield the rows of `track` in time order, in one or more parts of bounded size."""
-    if not _SHORTEST_STEP_S <= step_s <= _LONGEST_STEP_S:
-        raise InputError(f"--step {step_s:g} cannot be used. Give 0.01 to 3,600 seconds.")
+    if not (isinstance(step_s, Real) and _SHORTEST_STEP_S <= float(step_s) <= _LONGEST_STEP_S):
+        raise InputError(f"--step {step_s!r} cannot be used. Give a number of seconds from 0.01 to 3,600.")
     listener = Listener(model, EngineSettings(step_s=step_s))
     ticks = listener.ticks
     parts = _followed(model, listener, stream_reads(reads, options, remembered=model.memory), smooth)

@@ -70,6 +70,11 @@ def compare(
     if Recipe(filter=filter, seed=seed).filter == "none":
         raise InputError("compare needs one fingerprint for each sample. Choose a filter other than none.")
     recipes = {name: _recipe(name, seed) for name in ([built_in] if isinstance(built_in, str) else built_in)}
+    if not isinstance(methods or {}, Mapping):
+        raise InputError(
+            "methods takes your own estimators by name, as in {'forest': estimator}. "
+            "Choose among radiofix's with built_in=['knn', 'elm']."
+        )
     own = dict(methods or {})
     for name, estimator in own.items():
         check_estimator(name, estimator)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from radiofix.core.arrays import Floats, Ints, blocks
+from radiofix.core.errors import InputError
 from radiofix.core.evidence import Evidence
 
 Levels = Evidence | Floats
@@ -48,11 +49,18 @@ def heard_share(levels: Levels) -> float:
 
 def unheard_level(levels: Levels, given_dbm: float | None) -> float:
     """Return the level that was given, or else one a little under the weakest that was heard."""
-    if given_dbm is not None:
+    if given_dbm is not None and given_dbm < 0:
         return float(given_dbm)
     heard = levels.rssi_dbm if isinstance(levels, Evidence) else levels
     weakest = float(np.fmin.reduce(heard, axis=None, initial=np.inf))
     strongest = float(np.fmax.reduce(heard, axis=None, initial=-np.inf))
+    if given_dbm is not None:
+        if given_dbm >= strongest:
+            raise InputError(
+                f"unheard_dbm is {given_dbm:g}, which is above every level heard. Set it to a weak level, "
+                "such as -105. If a file has that value for 'not heard', give it as --not-heard."
+            )
+        return float(given_dbm)
     return weakest - _UNHEARD_MARGIN * (strongest - weakest or 1.0) if weakest <= strongest else 0.0
 
 

@@ -51,6 +51,8 @@ def load(path: str | os.PathLike[str]) -> Model:
 
 def opened(model: Model | str | os.PathLike[str]) -> Model:
     """Return a model that is given as itself or as its file."""
+    if not isinstance(model, Model | str | os.PathLike):
+        raise ModelFileError(f"A {type(model).__name__} is no model. Check the order of the arguments.")
     return model if isinstance(model, Model) else load(model)
 
 

@@ -19,6 +19,7 @@ from radiofix.model.file import opened
 from radiofix.model.methods import fitter
 from radiofix.model.model import Model, Validation
 from radiofix.model.recipe import Recipe
+from radiofix.model.strays import without_strays
 from radiofix.model.training import cells_for, plan_trial, train_and_try, usable
 from radiofix.model.update import updated, with_positions
 from radiofix.radiomap.gp import fit_radio_map, unexplained_share
@@ -72,7 +73,7 @@ def fit(
         recipe = recipe.resolved(choose_filter(reads) if recipe.learns_filter else filter)
         samples = reads.survey(recipe.filter)
         _tell_unheard(samples)
-        samples = usable(updated(update.survey, samples) if update else samples)
+        samples = without_strays(usable(updated(update.survey, samples) if update else samples))
     except InputError as error:
         raise type(error)(f"{_named(survey)}: {error}") from None
     memory = joined(reads.memory, update.memory) if update else reads.memory

@@ -14,7 +14,7 @@ from radiofix.core.fixes import Fixes
 from radiofix.core.folds import held_together, place_folds
 from radiofix.core.metrics import distances
 from radiofix.core.places import Places
-from radiofix.core.posterior import Estimate, estimate, softmax
+from radiofix.core.posterior import Estimate, estimate, inside, softmax
 from radiofix.core.progress import Progress, silent
 from radiofix.core.survey import AnchorPositions, Survey
 from radiofix.locators.parallel import share_jobs
@@ -25,12 +25,13 @@ from radiofix.model.positioner import Positioner
 from radiofix.model.radius import radius_per_spread
 from radiofix.model.recipe import WITH_RADIO_MAP, Recipe
 from radiofix.model.weights import USUAL, learn_weights
-from radiofix.radiomap.area import surveyed_cells
+from radiofix.radiomap.area import surveyed_cells, within_reach
 
 MAX_ANCHORS, MAX_FLOORS, MAX_ZONES = 20_000, 500, 2_000
 _MAX_TRIED = 1_500  # held-out samples; more would not change the weights or the radius
 _CELLS_PER_PLACE, _ROOM_CELLS, _CAMPUS_CELLS = 8, 600, 8_000
 _MOST_FITS = 2  # at once: each holds up to a gigabyte
+_RULED_OUT = -1e4  # a log-likelihood
 _MAP_ENTRIES = 24_000_000  # anchors × cells
 
 
@@ -111,17 +112,26 @@ def train_and_try(
         progress("fitting, and trying held-out places", next(done) / (len(trial.folds) + 1))
         if asked is None:
             return fitted
-        return fitted.terms(asked) if isinstance(fitted, Blend) and fitted.bayes else fitted.estimate(asked)
+        reached = within_reach(cells, known.places)  # the outline of all cells would hint at a held-out place
+        if isinstance(fitted, Blend):
+            outside = np.where(reached, 0, _RULED_OUT).astype(np.float32)
+            return fitted.terms(asked), np.tile(outside, (len(asked), 1))
+        found = fitted.estimate(asked)
+        if fitted.confined and true.has_xy:
+            found = replace(
+                found, places=inside(found.places, replace(cells, places=cells.places.take(reached)))
+            )
+        return found
 
     phaseless = None
     locator, *parts = share_jobs(job, [None, *trial.folds], most_threads=_MOST_FITS)
-    if isinstance(locator, Blend) and locator.bayes:
-        terms = _joined(parts)
-        weights = learn_weights(terms, true, cells, trial.n_groups)
-        locator = replace(locator, weights=USUAL | weights)
-        found = _blended(terms, weights, cells)
+    if isinstance(locator, Blend):
+        terms, outside = _joined([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+        if locator.bayes:
+            locator = replace(locator, weights=USUAL | learn_weights(terms, true, cells, trial.n_groups))
+        found = _blended(terms, locator, outside)
         if terms.pop("path", None) is not None:
-            phaseless = _blended(terms, weights, cells)
+            phaseless = _blended(terms, locator, outside)
     else:
         spread_m, probability = (
             np.concatenate([getattr(p, name) for p in parts]) for name in ("spread_m", "probability")
@@ -139,14 +149,15 @@ def train_and_try(
     return positioner, positioner.fixes_from(found)
 
 
-def _blended(terms: dict[str, Floats], weights: dict[str, float], cells: Cells) -> Estimate:
-    return estimate(softmax(np.asarray(sum(weights[name] * term for name, term in terms.items()))), cells)
+def _blended(terms: dict[str, Floats], blend: Blend, outside: Floats) -> Estimate:
+    scores = sum((blend.weights[name] * term for name, term in terms.items()), outside)
+    return estimate(softmax(scores), blend.cells)
 
 
 def _joined(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
     """Join the folds' terms. A fold with no phase has no such term, which is a term of zeros."""
     names = [name for name in USUAL if any(name in part for part in parts)]
-    shapes = [part["level"].shape for part in parts]
+    shapes = [next(iter(part.values())).shape for part in parts]
     return {
         name: np.concatenate(
             [part.pop(name, np.zeros(shape, np.float32)) for part, shape in zip(parts, shapes, strict=True)]

@@ -1,11 +1,12 @@
 """Adding a new survey to a model's own."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiofix.core.arrays import Bools
+from radiofix.core.arrays import Bools, Ints, rank_within
 from radiofix.core.errors import InputError
 from radiofix.core.evidence import Evidence
 from radiofix.core.places import Places
@@ -13,6 +14,8 @@ from radiofix.core.survey import AnchorPositions, Survey
 from radiofix.model.summary import counted
 from radiofix.radiomap.area import spacing_m
 from radiofix.reads.anchors import match_anchors
+from radiofix.reads.ids import listed
+from radiofix.reads.times import DATED_S, date_text
 
 _log = logging.getLogger(__name__)
 _SAME_PLACE = 0.25  # in spacings: nobody stands on exactly the same spot twice
@@ -46,12 +49,23 @@ def updated(old: Survey, new: Survey) -> Survey:
         np.concatenate([old.names, new.names]),
         np.concatenate([old.time_s, new.time_s]),
     )
-    outdated = _outdated(both, len(old), _SAME_PLACE * spacing_m(old.places) if old.places.has_xy else 0.5)
+    reach_m = _SAME_PLACE * spacing_m(old.places) if old.places.has_xy else 0.5
+    other = _counterparts(both.places, len(old), reach_m)
+    outdated = _outdated(both, len(old), other)
     replaced, stale = (int(part.sum()) for part in np.split(outdated, [len(old)]))
-    _log.info("Added %s in place of %d older.", counted(len(new) - stale, "sample"), replaced)
     if stale:
-        _log.warning("Left out %s: the model has later ones from there.", counted(stale, "sample"))
-    return both.take(~outdated)
+        last = np.flatnonzero(outdated)[-1]
+        _log.warning(
+            "Left out %s: the model has later ones from there (%s, against %s). "
+            "If the update's clock was wrong, give --column time=",
+            counted(stale, "sample"),
+            *map(date_text, both.time_s[[other[last], last]]),
+        )
+    _log.info("Added %s in place of %d older.", counted(len(new) - stale, "sample"), replaced)
+    heirs = np.flatnonzero((other >= 0) & ~outdated & (np.arange(len(both)) >= len(old)))
+    return _inherited(both, heirs, other[heirs], absent=~np.isin(np.arange(len(anchors)), index)).take(
+        ~outdated
+    )
 
 
 def with_positions(old: AnchorPositions | None, new: AnchorPositions) -> AnchorPositions:
@@ -67,18 +81,38 @@ def with_positions(old: AnchorPositions | None, new: AnchorPositions) -> AnchorP
     )
 
 
-def _outdated(both: Survey, n_old: int, reach_m: float) -> Bools:
-    places = both.places
+def _counterparts(places: Places, n_old: int, reach_m: float) -> Ints:
+    """Return, for each sample, one of the other survey at the same place, or -1. They are taken in turn."""
     apart = 4 * reach_m * (places.level if places.has_xy else places.place)
-    old, new = np.split(np.column_stack([np.nan_to_num(places.xy_m), apart]), [n_old])
+    points, found = np.column_stack([np.nan_to_num(places.xy_m), apart]), []
+    old, new = np.split(np.arange(len(places)), [n_old])
+    for ours, theirs in ((old, new), (new, old)):
+        theirs = theirs[np.argsort(places.place[theirs], kind="stable")]
+        _, first, count = np.unique(places.place[theirs], return_index=True, return_counts=True)
+        gap_m, place = KDTree(points[theirs[first]]).query(points[ours])
+        found.append(np.where(gap_m <= reach_m, theirs[first[place] + rank_within(place) % count[place]], -1))
+    return np.concatenate(found)
+
+
+def _outdated(both: Survey, n_old: int, other: Ints) -> Bools:
     # A visit to a place is kept or dropped whole, by the time of its last sample.
-    visit = 2 * places.place + (np.arange(len(both)) >= n_old)
+    is_new = np.arange(len(both)) >= n_old
+    visit = 2 * both.places.place + is_new
     last_s = np.full(visit.max() + 1, np.nan)
-    np.fmax.at(last_s, visit, both.time_s)
-    old_s, new_s = np.split(last_s[visit], [n_old])
-    old_gap_m, newer = KDTree(new).query(old)
-    new_gap_m, older = KDTree(old).query(new)
-    # A comparison with a missing time is false, and then the update counts as the newer.
-    return np.concatenate(
-        [(old_gap_m <= reach_m) & ~(old_s > new_s[newer]), (new_gap_m <= reach_m) & (old_s[older] > new_s)]
-    )
+    np.fmax.at(last_s, visit, np.where(both.time_s > DATED_S, both.time_s, np.nan))
+    own_s, other_s = last_s[visit], last_s[visit[other]]
+    # A comparison with a missing date is false, and then the update counts as the newer.
+    return np.asarray((other >= 0) & np.where(is_new, other_s > own_s, ~(own_s > other_s)))
+
+
+def _inherited(both: Survey, heirs: Ints, replaced: Ints, absent: Bools) -> Survey:
+    """Give new samples what the update does not tell: their place's zone, and the absent anchors' levels."""
+    zone = both.places.zone.copy()
+    zone[heirs] = np.where(zone[heirs] == "", zone[replaced], zone[heirs])
+    evidence, before = both.evidence, both.evidence.take(replaced)
+    unlogged = before.keep(absent[before.anchor])
+    if len(unlogged.anchor):
+        names = listed([evidence.anchors[anchor] for anchor in np.unique(unlogged.anchor)])
+        _log.warning("The update has no reads of %s, so their earlier levels are kept.", names)
+        evidence = evidence.with_entries(unlogged, heirs)
+    return replace(both, evidence=evidence, places=replace(both.places, zone=zone))

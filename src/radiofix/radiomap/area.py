@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiofix.core.arrays import Floats
+from radiofix.core.arrays import Bools, Floats
 from radiofix.core.cells import Cells
 from radiofix.core.folds import squares
 from radiofix.core.places import Places
@@ -48,6 +48,17 @@ def surveyed_cells(places: Places, *, max_cells: int) -> Cells:
         zone = floor.zone[KDTree(floor.xy_m).query(xy_m)[1]]
         parts.append(Places.at(xy_m, floor.floor[0], floor.building[0], zone))
     return Cells(Places.concat(parts), float(pitch_m))
+
+
+def within_reach(cells: Cells, places: Places) -> Bools:
+    """Mark the cells within the usual margin of the places' convex hull, which sixteen sides stand for."""
+    if not places.has_xy:
+        return np.ones(len(cells), bool)
+    angle = np.arange(16) * np.pi / 8
+    outward = np.stack([np.cos(angle), np.sin(angle)])
+    farthest_m = ((places.distinct().xy_m - cells.origin_m) @ outward).max(axis=0)
+    margin_m = max(_MARGIN * spacing_m(places), cells.pitch_m)
+    return np.asarray((cells.local_m @ outward <= farthest_m + margin_m).all(axis=1))
 
 
 def _cover(points: Floats, gap: float) -> Floats:

@@ -34,6 +34,8 @@ def simulate(room: Room | str | os.PathLike[str], seed: int = 0) -> Simulation:
     """Simulate `rfid-lab`, `zigbee-office` or a room file. The same seed gives the same reads."""
     if seed < 0:
         raise InputError(f"the seed is {seed}. Give a whole number from 0.")
+    if not isinstance(room, Room | str | os.PathLike):
+        raise InputError(f"a {type(room).__name__} is no room. Give a room's name, or the path of its file.")
     if not isinstance(room, Room):
         room = load_room(room)
     surveyed = survey_places(room)
