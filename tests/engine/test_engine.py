@@ -66,9 +66,20 @@ def test_a_tags_track_does_not_depend_on_other_tags(hall):
 
 def test_accepted_counts_only_reads_that_are_used(hall):
     tags, anchors = ["t", "", "x" * 300, "t", "t", "t", "t"], ["a", "a", "a", "", "a", "a", "other"]
-    intake = engine_for(hall).add(ReadBatch.of(tags, anchors, [-60, -60, -60, -60, 127, None, -60]), NOW)
+    engine = engine_for(hall)
+    intake = engine.add(ReadBatch.of(tags, anchors, [-60, -60, -60, -60, 127, None, -60]), NOW)
     assert (intake.accepted, intake.rejected) == (1, 6)
     assert (intake.rejections[IMPOSSIBLE], intake.rejections[UNKNOWN_ANCHOR]) == (2, 1)
+    no_measurements = ReadBatch.of(["t"] * 3, ["a"] * 3, [0, -127, -128])
+    assert engine.add(no_measurements, NOW).rejections == {IMPOSSIBLE: 3}
+
+
+def test_gateways_that_spell_an_address_differently_hear_one_tag(hall):
+    walk = reads_along([(2, 2), (18, 8)], 20, tag="AA:BB:CC:00:11:22")
+    lower = pl.when(pl.col("anchor") > "c").then(pl.col("tag").str.to_lowercase()).otherwise("tag")
+    assert rows(play(engine_for(hall), walk.with_columns(tag=lower))).equals(
+        rows(play(engine_for(hall), walk))
+    )
 
 
 def test_listed_tags_and_prefixes(hall):

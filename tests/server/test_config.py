@@ -48,6 +48,7 @@ def test_every_commented_setting_works_when_its_mark_is_removed(tmp_path):
         ("[history]\ndayz = 3", r"\[history\], dayz: there is no such key here; did you mean days\?"),
         ("days = 3", "days: there is no such key here; it belongs in another table"),
         ('[tags]\nprefix = ["E2"]', r"did you mean prefixes\?"),
+        ("[tags]\nonly = []", "the list of tags is empty"),
         ('[tags]\nonly = "cart"', "only: write a list"),
         ('[server]\nallowed_hosts = "a"', "allowed_hosts: write a list"),
         ('[server]\nurl = "tags"', "url: give an address"),

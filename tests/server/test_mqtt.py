@@ -82,6 +82,9 @@ def test_picked_tags_reach_home_assistant_through_a_broker_restart(tmp_path, mod
             broker.publish(("homeassistant/status", "online"))
             until(lambda: keys in seen and state in seen)
 
+            broker.publish(("radiofix/status", "offline"), retain=True)  # as a copy of the site would
+            until(lambda: seen.get("radiofix/status") == "online")
+
         broker.stop()
         until(lambda: "MQTT broker" in str(server.get("/status")["warnings"]))
         broker.start()

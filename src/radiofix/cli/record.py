@@ -145,8 +145,14 @@ def _summarise(recording: "Recording", output: Path | None) -> None:
     if not recording.heard:
         raise InputError("No tag was heard, so nothing was recorded. Check the source, and bring a tag near.")
     log.info("Tags heard (reads): %s", counted(recording.heard))
+    if recording.written:
+        log.info("Anchors (reads): %s", counted(recording.written))
+        if output:
+            log.info("Added %d reads to %s.", recording.written.total(), output)
     if missing := recording.unheard():
         raise InputError(f"Nothing was recorded of {listed(missing)}. Check --tag against that list.")
-    log.info("Anchors (reads): %s", counted(recording.written))
-    if output:
-        log.info("Added %d reads to %s.", recording.written.total(), output)
+    down = [state.name for state in recording.states.values() if state.state == "retrying"]
+    if down and recording.place:
+        raise InputError(
+            f"{listed(down)} dropped out, so this place may lack anchors. Delete its rows, and redo it."
+        )

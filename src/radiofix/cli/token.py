@@ -84,5 +84,8 @@ def _tokens(site_dir: Path) -> Iterator["Tokens"]:
     from radiofix.server.schema import open_site
     from radiofix.server.tokens import Tokens
 
-    with closing(open_site(SiteFolder.existing(site_dir))) as database:
+    has_settings = SiteFolder(site_dir).settings.is_file()
+    with closing(
+        open_site((SiteFolder.prepared if has_settings else SiteFolder.existing)(site_dir))
+    ) as database:
         yield Tokens(database)

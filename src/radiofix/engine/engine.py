@@ -4,7 +4,7 @@ It has no threads, sockets or storage, and is handed its clock. It takes one cal
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -46,8 +46,11 @@ _OLDEST_S = 3600.0  # how far back one batch may reach
 
 
 class Engine:
-    def __init__(self, model: Model | None, settings: EngineSettings) -> None:
-        self.settings = settings
+    def __init__(
+        self, model: Model | None, settings: EngineSettings, recall: Callable[[str], list[str]] = lambda _: []
+    ) -> None:
+        """`recall` gives the zones that a new tag was in before a restart, or before it was forgotten."""
+        self.settings, self._recall = settings, recall
         self._listener = Listener(None, settings)
         self._ticks = self._listener.ticks
         self._health = Health(self._listener, None)
@@ -58,13 +61,13 @@ class Engine:
         self._now_s = -math.inf
         self.set_model(model)
 
-    def set_model(self, model: Model | None) -> None:
+    def set_model(self, model: Model | None, zones: Sequence[Zone] | None = None) -> None:
         """Swap the model. Tags keep their averaged reads and their zones."""
         self.model = model
         self._follower = model and Follower(model, self._ticks.tick_s)
         self._listener.set_model(model)
         self._health.set_model(model)
-        self.set_zones(self._zones)
+        self.set_zones(self._zones if zones is None else zones)
 
     def set_zones(self, zones: Sequence[Zone]) -> None:
         for zone in zones:
@@ -155,11 +158,13 @@ class Engine:
         time_s = self._ticks.time_s(sighting.tick)
         if not self._follower:
             return _step_without_fixes(time_s, [], self._health.observe(sighting, None), [])
+        names = self._listener.tags.names
+        if len(new := sighting.slots[self._tags["fixed_s"][sighting.slots] == 0]):
+            self._membership.resume({slot: self._recall(names[slot]) for slot in new.tolist()})
         # Reads that come faster than real time have more steps than the clock has had ticks.
         time_s = max(time_s, round(float(self._tags["fixed_s"][sighting.slots].max()) + 0.001, 6))
         self._tags["fixed_s"][sighting.slots] = time_s
         fixes = self._follower.follow([sighting], inspect=self._membership.inspect)
-        names = self._listener.tags.names
         zone_events = [
             ZoneEvent(time_s, names[slot], zone, "enter" if entered else "exit")
             for slot, zone, entered in self._membership.take_changes()

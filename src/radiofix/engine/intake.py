@@ -7,10 +7,10 @@ import numpy as np
 from radiofix.core.arrays import Bools, Floats, Ints
 from radiofix.engine.listener import READ
 from radiofix.engine.roster import REFUSALS
+from radiofix.reads.scales import measured
 from radiofix.tracking.slots import Table
 
-WEAKEST_DBM = -150.0
-IMPOSSIBLE = f"the RSSI is not between {WEAKEST_DBM:.0f} and 0 dBm"
+IMPOSSIBLE = "the RSSI is no measurement, which lies between -127 and 0 dBm"
 REPEATED = "the read is a repeat"
 TOO_LATE = "the read is much older than others of its tag"
 UNKNOWN_ANCHOR = "the anchor is not in the model"
@@ -26,7 +26,7 @@ class Sieve:
         if min(slot.min(initial=0), anchor.min(initial=0)) < 0:
             for refusal, reason in REFUSALS.items():
                 self.reject((slot == refusal) | (anchor == refusal), reason)
-        self.reject(~((rssi_dbm >= WEAKEST_DBM) & (rssi_dbm <= 0)), IMPOSSIBLE)
+        self.reject(~measured(rssi_dbm), IMPOSSIBLE)
 
     def reject(self, marked: Bools, reason: str) -> None:
         if count := int(np.count_nonzero(marked & self.kept)):

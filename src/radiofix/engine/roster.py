@@ -9,6 +9,7 @@ import numpy as np
 from radiofix.core.arrays import Ints
 from radiofix.engine.records import EngineSettings
 from radiofix.reads.anchors import match_anchors
+from radiofix.reads.ids import HEX_ID
 
 BAD_NAME, UNLISTED, TOO_MANY_TAGS, TOO_MANY_ANCHORS, _NEW = range(-1, -6, -1)
 REFUSALS = {
@@ -83,7 +84,9 @@ class TagRoster:
         if len(self._numbers) > len(self.names) + _REMEMBERED_REFUSALS:
             self._forget_refusals()
         numbers = [self._admit_one(name) for name in names]
-        if slots := [number for number in numbers if number >= 0]:
+        if slots := [
+            slot for slot, name in zip(numbers, names, strict=True) if slot >= 0 and self.names[slot] == name
+        ]:
             self._enrolled(np.array(slots))
         return numbers
 
@@ -93,6 +96,8 @@ class TagRoster:
         if not self._wanted(name):
             self._numbers[name] = UNLISTED
             return UNLISTED
+        if HEX_ID.fullmatch(name) and (slot := self.slot(name)) is not None:
+            return slot  # another gateway's spelling
         if not self._free:
             if len(self.names) >= self._settings.max_tags:
                 return TOO_MANY_TAGS

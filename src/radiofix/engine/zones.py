@@ -1,6 +1,7 @@
 """Which zones each tag is in. A tag changes zone only once its posterior has spoken for that a while."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import shapely
@@ -99,15 +100,25 @@ class Membership:
 
     def set_map(self, zones: ZoneMap) -> None:
         """Keep memberships by the zone's name. Every tag is then judged afresh at its next fix."""
+        held: dict[int, list[str]] = defaultdict(list)
         if self._map:
-            number = {name: index for index, name in enumerate(zones.names)}
-            slot, zone = unpair(self._inside)
-            zone = np.array([number.get(name, -1) for name in self._map.names], np.int64)[zone]
-            self._inside = np.sort(pair(slot, zone)[zone >= 0])
-        self._map = zones
+            for slot, zone in zip(*(part.tolist() for part in unpair(self._inside)), strict=True):
+                held[slot].append(self._map.names[zone])
+        self._map, self._inside = zones, self._inside[:0]
+        self.resume(held)
         self._doubt_s[:] = np.inf
 
+    def resume(self, held: Mapping[int, Sequence[str]]) -> None:
+        """Put each slot in these zones, with no event. It leaves any that no longer exists."""
+        number = {name: index for index, name in enumerate(self._map.names)} if self._map else {}
+        named = [(slot, name) for slot, names in held.items() for name in names]
+        self._changes += [(slot, name, False) for slot, name in named if name not in number]
+        if kept := [(slot, number[name]) for slot, name in named if name in number]:
+            self._inside = np.union1d(self._inside, pair(*np.array(kept, np.int64).T))
+
     def forget(self, slots: Ints) -> None:
+        gone = set(slots.tolist())
+        self._changes = [change for change in self._changes if change[0] not in gone]
         self._inside = self._inside[~np.isin(unpair(self._inside)[0], slots)]
 
     def inspect(self, slots: Ints, posterior: Floats, fixes: Fixes, pace: Table) -> None:

@@ -6,6 +6,8 @@ import unicodedata
 # A spreadsheet runs a cell that starts like this. Apostrophes before it count, so that taking one
 # apostrophe off again always gives the text back.
 FORMULA = r"^'*\s*[=+\-@]"
+# An EPC, MAC address or UUID, whose letter case means nothing.
+HEX_ID = re.compile(r"[0-9a-f]{8,}|[0-9a-f]{2,}([:-][0-9a-f]{2,}){4,}", re.I | re.A)
 
 _WRAPPED = re.compile(r"""b'([^']*)'|="([^"]*)"|'('*\s*[=+\-@].*)""", re.DOTALL)
 _TRIMMINGS = re.compile(

@@ -6,24 +6,23 @@ from pathlib import Path
 
 from radiofix.core.errors import InputError
 from radiofix.reads.codes import ids
-from radiofix.reads.ids import listed
+from radiofix.reads.ids import HEX_ID, listed
 from radiofix.reads.options import ReadOptions
 from radiofix.reads.placing import side_table
 from radiofix.server import limits
 from radiofix.server.records import Asset
 
-_HEX = re.compile(r"[0-9a-f]{8,}|[0-9a-f]{2,}([:-][0-9a-f]{2,}){4,}", re.I | re.A)  # an EPC, MAC or UUID
 _SPOILT = re.compile(r"\d[.,]\d+E\+\d\d")  # a long number, as a spreadsheet saves it
 
 
 def spellings(tags: Iterable[str]) -> dict[str, str]:
     """Map each id that a listed tag may be heard by to that tag. Hexadecimal comes in either case."""
     exact = {tag: tag for tag in tags}
-    return {id: tag for tag in filter(_HEX.fullmatch, exact) for id in (tag.upper(), tag.lower())} | exact
+    return {id: tag for tag in filter(HEX_ID.fullmatch, exact) for id in (tag.upper(), tag.lower())} | exact
 
 
 def same_tag(one: str, other: str) -> bool:
-    return one == other or (one.lower() == other.lower() and bool(_HEX.fullmatch(one)))
+    return one == other or (one.lower() == other.lower() and bool(HEX_ID.fullmatch(one)))
 
 
 def read_assets(path: Path) -> dict[str, Asset]:

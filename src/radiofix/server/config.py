@@ -40,6 +40,14 @@ class TagsConfig(Settings):
     max_tags: int = Field(default=EngineSettings.max_tags, ge=1)
     gain_db: float | None = Field(default=None, ge=0, le=MOST_GAIN_DB)
 
+    @model_validator(mode="after")
+    def _lists_some_tag(self) -> Self:
+        if {"only", "prefixes"} & self.model_fields_set and not (
+            self.only or self.prefixes or self.assets_only
+        ):
+            raise ValueError("the list of tags is empty; add one, or remove the line to follow every tag")
+        return self
+
 
 class ReferencePlace(Settings):
     x: Metres

@@ -18,6 +18,7 @@ _FIELDS = "time, x, y, floor, radius, zone, status, building"
 _LAST = "fixes.tag = tags.id AND time = (SELECT max(time) FROM fixes WHERE tag = tags.id)"
 _SLICE_S = 0.1  # how long deleting may keep new fixes waiting
 _SLICE_ROWS = 20_000
+_RECALLED_EVENTS = 200  # of each tag that comes back, as thousands do at a restart
 
 
 class Stay(TypedDict):
@@ -142,6 +143,14 @@ class History:
         return [
             ZoneEvent(time=time_s, tag=name, zone=where, event=event) for time_s, name, where, event in rows
         ]
+
+    def zones_entered(self, tag: str) -> list[str]:
+        """Return the zones that a tag has entered and not left."""
+        if tag not in self:
+            return []
+        events = self.zone_events(-math.inf, math.inf, tag=tag, limit=_RECALLED_EVENTS)
+        last = {event["zone"]: event["event"] for event in reversed(events)}
+        return [zone for zone, event in last.items() if event == "enter"]
 
     def erase(self, tag: str) -> None:
         with self.database.transaction() as connection:

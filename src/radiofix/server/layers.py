@@ -1,7 +1,8 @@
 """What to draw over a floor: an anchor's radio map, expected error, coverage, and where to survey next."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from radiofix.model.model import Model
 from radiofix.reads.anchors import match_anchors
 from radiofix.server.errors import NotFoundError
 from radiofix.server.fixes import number, numbers
-from radiofix.server.records import Floor
+from radiofix.server.records import Floor, Move
 
 _SQUARES = 200  # along the longer side, at most
 _MARGIN_M = 1.0
@@ -28,6 +29,13 @@ class Layer:
     values: list[float | None] = field(default_factory=list)
     min: float | None = None
     max: float | None = None
+
+    def moved(self, move: Move) -> Self:
+        layer = replace(self, origin=move.point(*self.origin), pitch=move.scale * self.pitch)
+        if self.unit != "m" or move.scale == 1:
+            return layer
+        least, most, *values = numbers(move.scale * np.array([self.min, self.max, *self.values], float), 2)
+        return replace(layer, values=values, min=least, max=most)
 
 
 def radio_layer(model: Model, floor: Floor, anchor: str) -> Layer:

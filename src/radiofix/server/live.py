@@ -5,15 +5,18 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import TypeVar, TypeVarTuple
 
 from radiofix.core.fixes import LOST
 from radiofix.engine.engine import Engine
-from radiofix.engine.records import Intake, Step
+from radiofix.engine.records import Intake, Step, Zone
+from radiofix.model.model import Model
 from radiofix.reads.batch import ReadBatch
 from radiofix.server import limits
 from radiofix.server.errors import BusyError
 from radiofix.server.fixes import NO_MODEL, Fix, fixes_of, no_fix
+from radiofix.server.frames import Moves, moved_fixes
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -31,12 +34,21 @@ class Live:
         self.rejected: Counter[str] = Counter()
         self.lag_s = 0.0  # how long after it was due the last step was done
         self._stepped = stepped
+        self._moves: Moves = {}
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
         self._queued = self._waiting = 0
         self._due_s = float("inf")
 
     def call(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> asyncio.Future[T]:
         return asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+
+    def align(self, model: Model | None, moves: Moves, zones: list[Zone]) -> None:
+        """Through `call`: change all at once. `zones` are in the model's coordinates."""
+        self._moves = moves
+        if model is self.engine.model:
+            self.engine.set_zones(zones)
+        else:
+            self.engine.set_model(model, zones)
 
     def check_room(self) -> None:
         late = time.time() - self._due_s > max(limits.LAG_S, self.engine.settings.step_s)
@@ -98,6 +110,8 @@ class Live:
     def _next(self, steps: Iterator[Step]) -> tuple[Step, list[Fix]] | None:
         step, model = next(steps, None), self.engine.model
         self._waiting = self.engine.waiting
+        if step and self._moves:
+            step = replace(step, fixes=moved_fixes(step.fixes, self._moves))
         buildings = model is not None and model.cells.places.has_buildings
         return (step, fixes_of(step, buildings=buildings)) if step else None
 

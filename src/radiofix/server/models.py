@@ -6,21 +6,25 @@ import logging
 import shutil
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 
 from radiofix.core.atomic import replacing
 from radiofix.core.errors import RadiofixError
+from radiofix.core.places import Places
 from radiofix.model.file import load
 from radiofix.model.model import Model
 from radiofix.server.errors import ConflictError
-from radiofix.server.records import ModelError, ModelRecord
+from radiofix.server.frames import Moves
+from radiofix.server.records import Capture, ModelError, ModelRecord, as_places
 from radiofix.server.store import Store
+from radiofix.server.survey import SiteSurvey
 
 _log = logging.getLogger(__name__)
 
 
 class Models:
-    def __init__(self, folder: Path, store: Store, go_live: Callable[[Model], Awaitable[None]]) -> None:
+    def __init__(self, folder: Path, store: Store, go_live: Callable[[], Awaitable[None]]) -> None:
         self._folder, self._store, self._go_live = folder, store, go_live
         self._lock = asyncio.Lock()
         self.live: Model | None = None
@@ -33,6 +37,10 @@ class Models:
     @property
     def previous(self) -> ModelRecord | None:
         return self._store.models.get("previous")
+
+    @property
+    def moves(self) -> Moves:
+        return self.current.moves if self.current else {}
 
     def path(self, id: str) -> Path:
         return self._folder / f"{id}.rfx"
@@ -53,25 +61,32 @@ class Models:
             )
             _log.warning("%s", self.error)
 
-    async def install(
-        self, file: Path, *, survey: str, base: str | None = None, is_base: bool = False
-    ) -> None:
-        """Copy a model in and go live with it. `survey` is the stamp of the captures that it reflects."""
+    async def install_trained(self, file: Path, survey: str, built_on: ModelRecord | None) -> None:
+        """`survey` is the stamp of its captures, and `built_on` the model whose base it was trained with."""
         async with self._lock:
             model = await asyncio.to_thread(_load, file)
-            id = await asyncio.to_thread(self._copy, file)
-            if self.current is None or self.current.id != id:
-                await self._push(_describe(model, id, id if is_base else base, survey))
-            elif self.current.survey != survey and not is_base:
-                async with self._store.editing() as edit:
-                    edit.put(
-                        self._store.models, "current", self.current.model_copy(update={"survey": survey})
+            base = {"base": built_on.base, "base_moves": built_on.base_moves} if built_on else {}
+            record = _describe(model, await asyncio.to_thread(self._copy, file), survey)
+            await self._install(model, record.model_copy(update=base))
+
+    async def install_file(self, file: Path, survey: SiteSurvey) -> None:
+        """Go live with a model made elsewhere. If it has places of its own, training builds on it."""
+        async with self._lock:
+            model = await asyncio.to_thread(_load, file)
+            record = _describe(model, await asyncio.to_thread(self._copy, file), survey.stamp())
+            if _has_other_places(model, captures := survey.captures()):
+                stamp = "" if captures else record.survey  # training has something to add
+                record = record.model_copy(update={"base": record.id, "survey": stamp})
+            for known in self._store.models.values():  # a floor may have moved since the file was first given
+                if known.base == record.id != known.id:
+                    record = record.model_copy(
+                        update=dict.fromkeys(("moves", "base_moves"), known.base_moves)
                     )
-            await self._use(model)
-            wanted = {name for record in self._store.models.values() for name in (record.id, record.base)}
-            for path in self._folder.iterdir():
-                if path.stem not in wanted and (path.suffix == ".tmp" or _is_ours(path)):
-                    path.unlink()
+            same = (known for known in self._store.models.values() if known.id == record.id)
+            await self._install(model, next(same, record))
+
+    def builds_on(self, file: Path) -> bool:
+        return self.current is not None and self.current.id != self.current.base == _id(file)
 
     async def go_back(self) -> None:
         async with self._lock:
@@ -81,24 +96,41 @@ class Models:
             await self._push(self.previous)
             await self._use(model)
 
+    async def _install(self, model: Model, record: ModelRecord) -> None:
+        await self._push(record)
+        await self._use(model)
+        wanted = {name for record in self._store.models.values() for name in (record.id, record.base)}
+        for path in self._folder.iterdir():
+            if path.stem not in wanted and (path.suffix == ".tmp" or _is_ours(path)):
+                path.unlink()
+
     async def _push(self, record: ModelRecord) -> None:
         async with self._store.editing() as edit:
-            if self.current:
+            if self.current and self.current.id != record.id:
                 edit.put(self._store.models, "previous", self.current)
             edit.put(self._store.models, "current", record)
 
     async def _use(self, model: Model) -> None:
         self.live, self.error = model, None
-        await self._go_live(model)
+        await self._go_live()
 
     def _copy(self, file: Path) -> str:
-        with file.open("rb") as source:
-            id = hashlib.file_digest(source, "sha256").hexdigest()[:12]
-            source.seek(0)
-            with replacing(self.path(id)) as copy:
-                shutil.copyfileobj(source, copy)
+        id = _id(file)
+        with file.open("rb") as source, replacing(self.path(id)) as copy:
+            shutil.copyfileobj(source, copy)
         self.path(id).chmod(0o600)
         return id
+
+
+def _id(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()[:12]
+
+
+def _has_other_places(model: Model, captures: list[Capture]) -> bool:
+    both = Places.concat([as_places(captures), model.survey.places.distinct()])
+    place = replace(both, xy_m=both.xy_m.round(3)).place
+    return not set(place[len(captures) :]) <= set(place[: len(captures)])
 
 
 def _load(path: Path) -> Model:
@@ -113,7 +145,7 @@ def _is_ours(path: Path) -> bool:
     return path.match("[0-9a-f]" * 12 + ".rfx")
 
 
-def _describe(model: Model, id: str, base: str | None, survey: str) -> ModelRecord:
+def _describe(model: Model, id: str, survey: str) -> ModelRecord:
     places, scores = model.survey.places, model.validation.scores
     return ModelRecord(
         id=id,
@@ -130,6 +162,6 @@ def _describe(model: Model, id: str, base: str | None, survey: str) -> ModelReco
             floor_accuracy=scores.floor_hit_rate,
             zone_accuracy=scores.zone_hit_rate,
         ),
-        base=base,
+        base=None,
         survey=survey,
     )

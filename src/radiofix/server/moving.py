@@ -5,17 +5,17 @@ from pydantic import Field
 from radiofix.core.errors import InputError
 from radiofix.engine.zones import check_zone
 from radiofix.server import limits
-from radiofix.server.records import Point, Record
-from radiofix.server.site import engine_zone
-from radiofix.server.store import Store
+from radiofix.server.frames import Moves
+from radiofix.server.records import Floor, Move, Point
+from radiofix.server.site import Site, engine_zone
 
 
-class Move(Record):
+class NewMove(Move):
     scale: float = Field(1.0, ge=1e-4, le=1e4)
     shift: Point = (0.0, 0.0)
 
     def point(self, x: float, y: float) -> tuple[float, float]:
-        moved = round(self.scale * x + self.shift[0], 9), round(self.scale * y + self.shift[1], 9)
+        moved = super().point(x, y)
         if max(map(abs, moved)) > limits.COORDINATE_M:
             raise InputError(f"That would move a point more than {limits.COORDINATE_M:g} m from the origin.")
         return moved
@@ -23,23 +23,34 @@ class Move(Record):
     def fields(self, x: float, y: float) -> dict[str, float]:
         return dict(zip("xy", self.point(x, y), strict=True))
 
+    def after(self, earlier: Moves, floor: Floor) -> Moves:
+        both = earlier.get(floor.key, Move()).then(self)
+        if not 1e-6 <= both.scale <= 1e6:
+            raise InputError("That would scale the model a million times or more. Train again first.")
+        return {**earlier, floor.key: both}
 
-async def move_floor(store: Store, level: tuple[str, int], move: Move) -> dict[str, int]:
+
+async def move_floor(site: Site, floor: Floor, move: NewMove) -> dict[str, int]:
     """Return how many captures, anchors and zones moved."""
-    moved = dict.fromkeys(("captures", "anchors", "zones"), 0)
+    store, moved = site.store, dict.fromkeys(("captures", "anchors", "zones"), 0)
+    await site.training.cancel()  # it learns the old coordinates
     async with store.editing() as edit:
         for key, capture in store.captures.items():
-            if capture.level == level and capture.x is not None and capture.y is not None:
+            if capture.level == floor.level and capture.x is not None and capture.y is not None:
                 edit.put(store.captures, key, capture.model_copy(update=move.fields(capture.x, capture.y)))
                 moved["captures"] += capture.deleted is None
         for name, anchor in store.anchors.items():
-            if anchor.level == level:
+            if anchor.level == floor.level:
                 edit.put(store.anchors, name, anchor.model_copy(update=move.fields(anchor.x, anchor.y)))
                 moved["anchors"] += 1
         for name, zone in store.zones.items():
-            if zone.level == level:
+            if zone.level == floor.level:
                 shape = zone.model_copy(update={"polygon": [move.point(*corner) for corner in zone.polygon]})
                 check_zone(engine_zone(name, shape))
                 edit.put(store.zones, name, shape)
                 moved["zones"] += 1
+        for key, model in store.models.items():
+            moves = {name: move.after(getattr(model, name), floor) for name in ("moves", "base_moves")}
+            edit.put(store.models, key, model.model_copy(update=moves))
+    await site.align()
     return moved

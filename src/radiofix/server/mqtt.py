@@ -79,12 +79,18 @@ class Publisher:
                 raise
 
     async def _listen(self, client: aiomqtt.Client) -> None:
+        await client.subscribe(self._status)
         if self._config.home_assistant:
             await client.subscribe(
                 [(f"{self._config.discovery_prefix}/status", 0), (f"{self._discovery}/+/config", 0)]
             )
         async for message in client.messages:
-            if message.topic.value.endswith("/config"):
+            if message.topic.value == self._status:
+                if (
+                    message.payload == b"offline"
+                ):  # the will of a dropped connection, or of a copy of the site
+                    await client.publish(self._status, "online", qos=1, retain=True)
+            elif message.topic.value.endswith("/config"):
                 if message.retain and message.topic.value not in self._announced:  # from an earlier run
                     self._announced.add(message.topic.value)
                     self._announce.set()

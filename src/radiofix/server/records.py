@@ -37,6 +37,10 @@ class OnFloor(Record):
     def level(self) -> tuple[str, int]:
         return self.building, self.floor
 
+    @property
+    def key(self) -> str:
+        return f"{self.floor}/{self.building}"
+
 
 class Plan(Record):
     type: str
@@ -50,10 +54,6 @@ class Floor(OnFloor):
     metres_per_pixel: float | None = None
     origin: Point = (0.0, 0.0)
     plan: Plan | None = None
-
-    @property
-    def key(self) -> str:
-        return f"{self.floor}/{self.building}"
 
     @property
     def corners(self) -> tuple[Point, Point] | None:
@@ -106,6 +106,22 @@ class Capture(Place):
     deleted: float | None = None  # when; it can be restored for a while
 
 
+class Move(Record):
+    """Takes each point p to scale × p + shift."""
+
+    scale: float = 1.0
+    shift: tuple[float, float] = (0.0, 0.0)
+
+    def point(self, x: float, y: float) -> tuple[float, float]:
+        return round(self.scale * x + self.shift[0], 9), round(self.scale * y + self.shift[1], 9)
+
+    def then(self, other: "Move") -> "Move":
+        return Move(scale=self.scale * other.scale, shift=other.point(*self.shift))
+
+    def undone(self) -> "Move":
+        return Move(scale=1 / self.scale, shift=(-self.shift[0] / self.scale, -self.shift[1] / self.scale))
+
+
 class ModelError(Record):
     mean: float | None
     median: float | None
@@ -125,6 +141,8 @@ class ModelRecord(Record):
     error: ModelError
     base: str | None  # the model from elsewhere whose survey this one holds besides the captures
     survey: str  # the stamp of the captures at the time
+    moves: dict[str, Move] = {}  # by floor key: from the model's coordinates to the site's
+    base_moves: dict[str, Move] = {}
 
 
 def as_places(rows: list[Capture]) -> Places:

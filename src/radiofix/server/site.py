@@ -1,28 +1,29 @@
 """A running site: its stores, its engine and its sources, wired together on one event loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine, Iterator
+from collections.abc import AsyncIterator, Coroutine, Iterator, Sequence
 from contextlib import asynccontextmanager
+from itertools import starmap
 from pathlib import Path
 
 from radiofix.core.places import Places
 from radiofix.engine.engine import Engine
 from radiofix.engine.records import Intake, Step, Zone
-from radiofix.model.model import Model
 from radiofix.reads.batch import ReadBatch
 from radiofix.server.assets import same_tag, spellings
-from radiofix.server.capturing import Capturing, Radio, radio_changes
+from radiofix.server.capturing import Capturing, NewCapture, Radio, radio_changes
 from radiofix.server.config import SiteConfig
-from radiofix.server.errors import BusyError
+from radiofix.server.errors import BusyError, ConflictError
 from radiofix.server.events import Events
 from radiofix.server.fixes import Fix, zone_events_of
 from radiofix.server.folder import SiteFolder
+from radiofix.server.frames import moved_places
 from radiofix.server.history import History
 from radiofix.server.live import BUSY, Live
 from radiofix.server.models import Models
 from radiofix.server.mqtt import Publisher
 from radiofix.server.recorder import Recorder
-from radiofix.server.records import Capture, ZoneShape, as_places
+from radiofix.server.records import Capture, Move, ZoneShape, as_places
 from radiofix.server.schema import open_history, open_site
 from radiofix.server.store import Store
 from radiofix.server.survey import SiteSurvey
@@ -49,7 +50,7 @@ class Site:
         self.tokens = Tokens(self.store.database, admin_token)
         self.history = History(open_history(folder))
         self.recorder = Recorder(self.history, config.history)
-        self.live = Live(Engine(None, config.engine_settings()), self._stepped)
+        self.live = Live(Engine(None, config.engine_settings(), self.history.zones_entered), self._stepped)
         self.survey = SiteSurvey(self.store)
         self.capturing = Capturing(self.survey, config.anchors.aliases, self.radio, self._captures_progressed)
         self.models = Models(folder.models, self.store, self._go_live)
@@ -73,7 +74,10 @@ class Site:
     async def opened(self, model: Path | None = None) -> AsyncIterator[None]:
         """Take up where the last server stopped, with `model` if one is given, and save all at the end."""
         try:
-            await (self.install_model(model) if model else self.models.resume())
+            if model is None or self.models.builds_on(model):
+                await self.models.resume()
+            if model and self.models.live is None:
+                await self.install_model(model)
             await self._changed("zones")
             await self._changed("assets")
             await self.recorder.flush()
@@ -110,8 +114,13 @@ class Site:
             self.live.rejected[BUSY] += len(batch)
 
     async def install_model(self, file: Path) -> None:
-        """Go live with a model made elsewhere. On a site with no captures, later training builds on it."""
-        await self.models.install(file, survey=self.survey.stamp(), is_base=not self.survey.captures())
+        await self.models.install_file(file, self.survey)
+
+    async def align(self) -> None:
+        """Give the engine the live model, and the zones in that model's coordinates."""
+        moves = self.models.moves
+        zones = [engine_zone(name, shape, moves.get(shape.key)) for name, shape in self.store.zones.items()]
+        await self.live.call(self.live.align, self.models.live, moves, zones)
 
     def as_heard(self, tag: str) -> str:
         """Return the spelling of an id under which its fixes are kept."""
@@ -138,8 +147,18 @@ class Site:
         """Return the places that training would use."""
         captured = as_places(self.survey.captures())
         if self.models.live and self.models.current and self.models.current.base:
-            return Places.concat([captured, self.models.live.survey.places.distinct()])
+            known = moved_places(self.models.live.survey.places.distinct(), self.models.moves)
+            return Places.concat([captured, known])
         return captured
+
+    def start_captures(self, places: Sequence[NewCapture], seconds: float | None) -> list[Capture]:
+        for source in self.sources.values():
+            if source.reads and source.state in ("connecting", "retrying"):
+                raise ConflictError(
+                    f"The source {source.name} is down, so its anchors would seem deaf here. "
+                    "Wait for it, or restart the server without it."
+                )
+        return self.capturing.start(places, seconds)
 
     def radio(self) -> Radio:
         return {
@@ -173,14 +192,13 @@ class Site:
         if self.publisher:
             self.publisher.add(news, zone_events)
 
-    async def _go_live(self, model: Model) -> None:
-        await self.live.call(self.live.engine.set_model, model)
+    async def _go_live(self) -> None:
+        await self.align()
         self.events.publish("changed", {"what": "model"})
 
     async def _changed(self, kind: str) -> None:
         if kind == "zones":
-            zones = [engine_zone(name, shape) for name, shape in self.store.zones.items()]
-            await self.live.call(self.live.engine.set_zones, zones)
+            await self.align()
         if kind == "assets":
             self.recorder.listed = spellings(self.store.assets)
             if self.config.tags.assets_only:
@@ -193,5 +211,6 @@ class Site:
             self.events.publish("changed", {"what": "survey" if kind == "captures" else kind})
 
 
-def engine_zone(name: str, shape: ZoneShape) -> Zone:
-    return Zone(name, tuple(shape.polygon), shape.floor, shape.building)
+def engine_zone(name: str, shape: ZoneShape, moved: Move | None = None) -> Zone:
+    corners = starmap(moved.undone().point, shape.polygon) if moved else shape.polygon
+    return Zone(name, tuple(corners), shape.floor, shape.building)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import radiofix
+from radiofix.reads.anchors import match_anchors
 from radiofix.server.addresses import is_loopback
 from radiofix.server.capturing import radio_changes
 from radiofix.server.live import BUSY
@@ -72,6 +73,10 @@ class Status:
             yield "The server cannot keep up, and is dropping reads. Follow fewer tags, or raise step_s."
         if site.publisher and site.publisher.error:
             yield f"Cannot publish to the MQTT broker: {site.publisher.error}"
+        if site.models.live and (surveyed := list(site.config.anchors.aliases.values())):
+            for name, index in zip(surveyed, match_anchors(surveyed, site.models.live.anchors), strict=True):
+                if index < 0:
+                    yield f"An alias in site.toml stands for {name}, which is no anchor of the model."
         if now := site.radio():
             for change in sorted(
                 {text for c in site.survey.captures() for text in radio_changes(c.radio, now)}

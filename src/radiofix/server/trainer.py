@@ -10,9 +10,12 @@ import threading
 from radiofix.core.errors import RadiofixError
 from radiofix.server.notes import noting
 
+_reporting = threading.Lock()  # folds report from several threads
+
 
 def _report(**fields: object) -> None:
-    print(json.dumps(fields), flush=True)
+    with _reporting:
+        print(json.dumps(fields), flush=True)
 
 
 def _plain(message: str) -> str:
@@ -37,7 +40,10 @@ def main() -> None:
 
     from radiofix.model.file import load
     from radiofix.model.fitting import fit
+    from radiofix.server.frames import moved_survey
+    from radiofix.server.records import Move
 
+    moves = {floor: Move(**move) for floor, move in job["base_moves"].items()}
     try:
         with noting(lambda note: _report(note=_plain(note))):
             model = fit(
@@ -47,7 +53,7 @@ def main() -> None:
                 set=job["set"],
                 unit="m",  # whatever a base model remembers of its own files
                 rssi_scale="dbm",
-                update=load(job["base"]) if job["base"] else None,
+                update=moved_survey(load(job["base"]), moves) if job["base"] else None,
                 progress=lambda stage, done: _report(stage=stage, progress=done),
             )
         model.save(job["model"])

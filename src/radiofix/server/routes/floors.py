@@ -10,7 +10,7 @@ from pydantic import Field
 from radiofix.server import limits
 from radiofix.server.errors import NotFoundError
 from radiofix.server.guard import API, limit_body
-from radiofix.server.moving import Move, move_floor
+from radiofix.server.moving import NewMove, move_floor
 from radiofix.server.plans import describe_plan
 from radiofix.server.records import Floor, FloorNumber, Label, Point, Record
 from radiofix.server.routes.common import TheSite, takes_file
@@ -85,8 +85,8 @@ async def delete_plan(site: TheSite, floor: FloorNumber, building: Label = "") -
 
 
 @router.post("/floors/{floor}/move")
-async def move(site: TheSite, floor: FloorNumber, move: Move, building: Label = "") -> dict[str, int]:
-    return await move_floor(site.store, (building, floor), move)
+async def move(site: TheSite, floor: FloorNumber, move: NewMove, building: Label = "") -> dict[str, int]:
+    return await move_floor(site, site.store.floor(floor, building), move)
 
 
 async def _change(

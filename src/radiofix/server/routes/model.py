@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from radiofix.core.errors import InputError
 from radiofix.model.recipe import METHODS
 from radiofix.server.layers import Layer, coverage_layer, error_layer, radio_layer
-from radiofix.server.records import FloorNumber, Label, Name, Record
+from radiofix.server.records import FloorNumber, Label, Move, Name, Record
 from radiofix.server.routes.common import Json, TheSite, attachment, takes_file, uploaded
 from radiofix.server.training import TrainingState
 
@@ -50,9 +50,10 @@ async def cancel_training(site: TheSite) -> None:
 @router.get("/model")
 async def get_models(site: TheSite) -> SiteModels:
     current, previous = site.models.current, site.models.previous
+    unshown = {"survey", "moves", "base_moves"}
     return SiteModels(
-        current=current.model_dump(exclude={"survey"}) if current else None,
-        previous=previous.model_dump(exclude={"survey"}) if previous else None,
+        current=current.model_dump(exclude=unshown) if current else None,
+        previous=previous.model_dump(exclude=unshown) if previous else None,
         survey_changed=current.survey != site.survey.stamp() if current else bool(site.survey.captures()),
     )
 
@@ -89,8 +90,9 @@ async def get_layer(
     shown = site.store.floor(floor, building)
     if layer == "coverage":
         return Json(await asyncio.to_thread(coverage_layer, site.surveyed_places(), shown))
+    move = site.models.moves.get(shown.key, Move())
     if layer == "error":
-        return Json(await asyncio.to_thread(error_layer, site.models.need(), shown))
+        return Json((await asyncio.to_thread(error_layer, site.models.need(), shown)).moved(move))
     if anchor is None:
         raise InputError("The radio layer shows one anchor. Name it with ?anchor=.")
-    return Json(await asyncio.to_thread(radio_layer, site.models.need(), shown, anchor))
+    return Json((await asyncio.to_thread(radio_layer, site.models.need(), shown, anchor)).moved(move))

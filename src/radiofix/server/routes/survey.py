@@ -41,7 +41,7 @@ class Suggestion(TypedDict):
 
 @router.post("/survey/captures")
 async def start_captures(site: TheSite, new: NewCaptures) -> list[dict[str, Any]]:
-    return site.shown(site.capturing.start(new.places, new.seconds))
+    return site.shown(site.start_captures(new.places, new.seconds))
 
 
 @router.get("/survey/captures", response_model=list[dict[str, Any]])
