@@ -109,11 +109,11 @@ def test_advice_stays_between_the_outermost_places(places):
     assert len(named) and ((named >= places.min(axis=0)) & (named <= places.max(axis=0))).all()
 
 
-@pytest.mark.parametrize("typos", [["p8"], ["p8", "p9", "p40"]])
+@pytest.mark.parametrize("typos", [["p8"], ["p6", "p7", "p8", "p9", "p10", "p40"]])
 def test_a_lost_decimal_point_is_named_and_changes_no_other_fix(survey, tested, typos, caplog):
     slipped = pl.col("sample").is_in(typos)
     model = radiofix.fit(survey.with_columns(x=pl.when(slipped).then(pl.col("x") * 100).otherwise("x")))
-    assert "Left out (150, 3.2)" in caplog.text
+    assert "(150, 3.2)" in caplog.text
     assert model.locate(tested).equals(radiofix.fit(survey.filter(~slipped)).locate(tested))
 
 

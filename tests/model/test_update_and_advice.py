@@ -21,6 +21,7 @@ def test_an_update_adds_places_and_anchors(tested):
     [
         (1.8e9, "new"),
         (1.6e9, "old"),
+        (1.7e9 - 3600, "new"),
         (None, "new"),
         (30.5, "new"),
         ("10:00:05", "new"),
@@ -40,12 +41,37 @@ def test_an_update_keeps_the_zones_and_anchors_that_it_says_nothing_of(caplog):
     some = {"nw": ANCHORS["nw"], "new": (9, 4)}
     again = reads_at(np.repeat(GRID[:5], 2, axis=0), anchors=some, seed=3, name="again")
     survey = radiofix.fit(again, update=old).survey
-    assert "no reads of n, ne, s, se, sw" in caplog.text
+    assert "lacks reads of n, ne, s, se, sw" in caplog.text
     assert set(survey.places.zone) == {"Hall"} and survey.names[-10] == "again0"
     levels = pl.DataFrame(survey.evidence.dense()[-10:], survey.evidence.anchors)
     before = pl.DataFrame(old.survey.evidence.dense()[:5].repeat(2, axis=0), old.anchors)
     assert levels.drop("nw", "new").equals(before.drop("nw"))
     np.testing.assert_allclose(levels["nw"], radiofix.fingerprints(again, filter=old.filter)["nw"], atol=1e-4)
+
+
+@pytest.mark.parametrize("last_x", [0, 9])
+def test_an_anchor_that_dies_during_an_update_keeps_its_levels(model, last_x):
+    again = reads_at(GRID, seed=3).filter((pl.col("anchor") != "ne") | (pl.col("x") <= last_x))
+    assert (radiofix.fit(again, update=model, method="knn").survey.evidence.heard == len(ANCHORS)).all()
+
+
+def test_new_places_without_zones_take_those_around_them():
+    old = radiofix.fit(reads_at(GRID, zone=np.where(GRID[:, 0] < 5, "West", "East")), method="knn")
+    survey = radiofix.fit(reads_at([(0.7, 0.8), (11.2, 0.8), (20, 0)], name="new"), update=old).survey
+    assert survey.places.zone[-3:].tolist() == ["West", "East", ""]
+
+
+def test_floors_named_by_their_files_are_added_one_by_one(survey, tmp_path):
+    model = None
+    for floor in (1, 2, 2):
+        survey.write_csv(path := tmp_path / f"floor{floor}.csv")
+        model = radiofix.fit(path, update=model, method="knn")
+    assert model.survey.places.floor.tolist() == [1] * len(GRID) + [2] * len(GRID)
+
+
+def test_a_papers_pipeline_is_not_run_on_another_filter(model, survey):
+    with pytest.raises(InputError, match="cannot use the filter gaussian"):
+        radiofix.fit(survey, update=model, method="wang2017")
 
 
 def test_an_update_from_another_site_is_refused(model):

@@ -9,7 +9,7 @@ def write(tmp_path):
 
     def write(text, name="reads.csv"):
         path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text if isinstance(text, bytes) else text.replace("|", "\n").encode())
         return path
 

@@ -1,5 +1,6 @@
 """The `radiofix` command. Command modules import numerical libraries inside their functions only."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -65,6 +66,8 @@ def _start(
 
 def main() -> None:
     """Run a command, and report a user's mistake as one plain message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="radiofix")
     except RadiofixError as error:

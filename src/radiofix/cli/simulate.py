@@ -24,6 +24,9 @@ def simulate(
     simulation = simulate.simulate(room, seed)
     paths = saving.save(simulation, output)
     print(*paths, sep="\n")
+    wanted = simulation.room.survey.test_places
+    if unheard := wanted - simulation.test["sample"].n_unique():
+        _log.warning("No anchor heard %d of the %d test places, so test.csv lacks them.", unheard, wanted)
     survey, test = (shlex.quote(str(path)) for path in paths[:2])
     _log.info(
         f"Simulated {len(simulation.survey):,} survey reads at {simulation.survey['sample'].n_unique():,} "

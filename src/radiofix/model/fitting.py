@@ -110,10 +110,13 @@ def _fit(
 
 
 def _carried_over(old: Model, recipe: Recipe, method: str | None) -> Recipe:
-    if recipe.filter not in ("auto", old.filter):
+    wanted = recipe.filter  # or a paper's own, where the method changes to that paper's
+    if wanted == "auto":
+        wanted = old.filter if method == old.recipe.method else recipe.resolved(old.filter).filter
+    if wanted != old.filter:
         raise InputError(
-            f"The model keeps its survey as {old.filter} fingerprints, so an update cannot use --filter "
-            f"{recipe.filter}. Leave the option out, or fit afresh from all the survey's files."
+            f"The model keeps its survey as {old.filter} fingerprints, so an update cannot use the filter "
+            f"{wanted}. Leave the option out, or fit afresh from all the survey's files."
         )
     if method not in (None, old.recipe.method):
         return Recipe(recipe.method, old.filter, recipe.interpolate, recipe.settings, recipe.seed)

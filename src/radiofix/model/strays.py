@@ -12,7 +12,7 @@ from radiofix.reads.ids import listed
 
 _log = logging.getLogger(__name__)
 _LEAST_PLACES = 12
-_MOST_TOGETHER = 3  # more places than this, far off together, are another part of the site
+_TOGETHER = (3, 30)  # more places than an eighth, within these bounds, are another part of the site
 _COMPARED = 200  # places, to learn how alike the fingerprints of neighbours are
 
 
@@ -22,7 +22,8 @@ def without_strays(survey: Survey) -> Survey:
     if not places.has_xy or len(places) < _LEAST_PLACES:
         return survey
     width_m = 2 * np.quantile(np.hypot(*(places.xy_m - np.median(places.xy_m, axis=0)).T), 0.75)
-    far = KDTree(places.xy_m).query(places.xy_m, [_MOST_TOGETHER + 1])[0][:, 0] > 1.5 * width_m
+    together = int(np.clip(len(places) // 8, *_TOGETHER))
+    far = KDTree(places.xy_m).query(places.xy_m, [together + 1])[0][:, 0] > 1.5 * width_m
     if not (far.any() and width_m):
         return survey
     first = np.unique(survey.places.place, return_index=True)[1]

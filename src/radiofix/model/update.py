@@ -19,6 +19,8 @@ from radiofix.reads.times import DATED_S, date_text
 
 _log = logging.getLogger(__name__)
 _SAME_PLACE = 0.25  # in spacings: nobody stands on exactly the same spot twice
+_DAY_S = 86400.0
+_STRONG_DB = 10.0  # over the weakest levels heard
 
 
 def updated(old: Survey, new: Survey) -> Survey:
@@ -57,15 +59,14 @@ def updated(old: Survey, new: Survey) -> Survey:
         last = np.flatnonzero(outdated)[-1]
         _log.warning(
             "Left out %s: the model has later ones from there (%s, against %s). "
-            "If the update's clock was wrong, give --column time=",
+            "If either clock was wrong, give --column time=",
             counted(stale, "sample"),
             *map(date_text, both.time_s[[other[last], last]]),
         )
     _log.info("Added %s in place of %d older.", counted(len(new) - stale, "sample"), replaced)
     heirs = np.flatnonzero((other >= 0) & ~outdated & (np.arange(len(both)) >= len(old)))
-    return _inherited(both, heirs, other[heirs], absent=~np.isin(np.arange(len(anchors)), index)).take(
-        ~outdated
-    )
+    both = _with_zones(both, len(old), reach_m / _SAME_PLACE)
+    return (_with_unlogged(both, heirs, other[heirs]) if len(heirs) else both).take(~outdated)
 
 
 def with_positions(old: AnchorPositions | None, new: AnchorPositions) -> AnchorPositions:
@@ -101,18 +102,35 @@ def _outdated(both: Survey, n_old: int, other: Ints) -> Bools:
     last_s = np.full(visit.max() + 1, np.nan)
     np.fmax.at(last_s, visit, np.where(both.time_s > DATED_S, both.time_s, np.nan))
     own_s, other_s = last_s[visit], last_s[visit[other]]
-    # A comparison with a missing date is false, and then the update counts as the newer.
-    return np.asarray((other >= 0) & np.where(is_new, other_s > own_s, ~(own_s > other_s)))
+    # Within a day, or with a date missing, the update counts as the newer.
+    return np.asarray((other >= 0) & np.where(is_new, other_s - own_s > _DAY_S, ~(own_s - other_s > _DAY_S)))
 
 
-def _inherited(both: Survey, heirs: Ints, replaced: Ints, absent: Bools) -> Survey:
-    """Give new samples what the update does not tell: their place's zone, and the absent anchors' levels."""
+def _with_zones(both: Survey, n_old: int, reach_m: float) -> Survey:
+    """Where the update names no zone at all, each of its samples takes that of an old place nearby."""
     zone = both.places.zone.copy()
-    zone[heirs] = np.where(zone[heirs] == "", zone[replaced], zone[heirs])
-    evidence, before = both.evidence, both.evidence.take(replaced)
-    unlogged = before.keep(absent[before.anchor])
-    if len(unlogged.anchor):
-        names = listed([evidence.anchors[anchor] for anchor in np.unique(unlogged.anchor)])
-        _log.warning("The update has no reads of %s, so their earlier levels are kept.", names)
-        evidence = evidence.with_entries(unlogged, heirs)
-    return replace(both, evidence=evidence, places=replace(both.places, zone=zone))
+    if (zone[n_old:] == "").all():
+        other = _counterparts(both.places, n_old, reach_m)[n_old:]
+        zone[n_old:] = np.where(other >= 0, zone[other], "")
+    return replace(both, places=replace(both.places, zone=zone))
+
+
+def _with_unlogged(both: Survey, heirs: Ints, replaced: Ints) -> Survey:
+    """Give new samples the old levels of an anchor that was dead, or not logged, while they were taken.
+
+    That is one which is now silent where it was strong, or at most of the places where it was heard.
+    """
+    evidence, place, n_anchors = both.evidence, both.places.place[heirs], len(both.evidence.anchors)
+    now, before = evidence.take(heirs), evidence.take(replaced)
+    silent = ~np.isin(
+        place[before.sample] * n_anchors + before.anchor, place[now.sample] * n_anchors + now.anchor
+    )
+    mostly = 2 * np.bincount(before.anchor, silent) > np.bincount(before.anchor)
+    strong = before.rssi_dbm > np.quantile(evidence.rssi_dbm, 0.005) + _STRONG_DB
+    failed = mostly | (np.bincount(before.anchor, silent & strong) > 0)
+    unlogged = before.keep(silent & failed[before.anchor])
+    if not len(unlogged.anchor):
+        return both
+    names = listed([evidence.anchors[anchor] for anchor in np.unique(unlogged.anchor)])
+    _log.warning("The update lacks reads of %s where the model had some. Those levels are kept.", names)
+    return replace(both, evidence=evidence.with_entries(unlogged, heirs))

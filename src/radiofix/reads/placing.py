@@ -35,6 +35,9 @@ class Place(NamedTuple):
     building: str = ""
     zone: str = ""
 
+    def folded(self) -> "Place":
+        return self._replace(building=self.building.casefold(), zone=self.zone.casefold())
+
     def __str__(self) -> str:
         parts = [f"({self.x:.10g}, {self.y:.10g})" if self.x is not None else "", self.zone]
         parts += [f"floor {self.floor}" * bool(self.floor), f"building {self.building}" * bool(self.building)]
@@ -178,14 +181,13 @@ class PlaceTable:
 class Placer:
     """Gives the rows of one log their places. What a places table says goes before the log's own word."""
 
-    def __init__(self, log: Log, table: PlaceTable | None, floor: int | None) -> None:
-        """`floor` applies where neither the log nor the table gives one."""
-        self._log, self._table = log, table
-        self._floor = {} if floor is None else {"floor": floor}
+    def __init__(self, log: Log, table: PlaceTable | None, level: dict[str, Any]) -> None:
+        """The floor and building in `level` apply where neither the log nor the table gives one."""
+        self._log, self._table, self._level = log, table, level
         self.has_floor = False  # whether any row so far was given one
         roles = log.layout.roles
-        self._named = place_in_name(log, floor) if table is None and "x" not in roles else {}
-        if "z" in roles and "floor" not in roles and floor is None:
+        self._named = place_in_name(log) if table is None and "x" not in roles else {}
+        if "z" in roles and "floor" not in {*roles, *level}:
             log.notes.append(
                 f"column {roles['z']} is not used. If it tells floors apart, add a floor column."
             )
@@ -210,7 +212,7 @@ class Placer:
         ):
             roles = {role: name for role, name in roles.items() if role != "zone"}
         own = column_places(rows, {r: n for r, n in roles.items() if r not in given}, self._log.options.unit)
-        self.has_floor |= "floor" in {*own, *given, *self._floor}
+        self.has_floor |= "floor" in {*own, *given, *self._level}
         sources: dict[str, Coded[str] | Hashable] = {"file": self._file, "tag": batch.tag, "sample": sample}
         keys = [sources[key] for key in table.keys] if table else []
         codes, found = combine(len(rows), [*own.values(), *keys, None])
@@ -221,7 +223,7 @@ class Placer:
                 key = tuple(name.casefold() for name in values[len(own) : -1])
                 extra = table.places.get(key)
                 table.used.update([key] if extra else [])
-            parts: dict[str, Any] = self._floor | dict(zip(own, values, strict=False))
+            parts: dict[str, Any] = self._level | dict(zip(own, values, strict=False))
             places.append(None if extra is None else Place(**parts | extra))
         for code, place in enumerate(places):
             if (

@@ -12,7 +12,7 @@ from radiofix.core.arrays import Floats, Ints
 from radiofix.core.errors import InputError
 from radiofix.reads import limits
 from radiofix.reads.codes import Coded, Vocabulary, combine, factorize, first_rows, ids, recode
-from radiofix.reads.file_names import check_no_cut_decimals, floors_in_names
+from radiofix.reads.file_names import check_places_in_names, levels_in_names
 from radiofix.reads.ids import listed
 from radiofix.reads.log import Batch, Log, require_names
 from radiofix.reads.logs import Logs
@@ -43,7 +43,8 @@ class Samples:
         self.x_column, self.unit = "", logs.options.unit
         self._keys: Vocabulary[tuple[object, ...]] = Vocabulary()
         self._lines: dict[int, int] = {}
-        self._floors = floors_in_names(logs.inputs)
+        self._levels = levels_in_names(logs.inputs) if placed is not False else []
+        self._floorless = ""  # a log whose places have no floor
         self._table: PlaceTable | None = None
 
     def __len__(self) -> int:
@@ -86,6 +87,11 @@ class Samples:
                     columns["time"] = batch.time_s[batch.row]
                 frame = pl.DataFrame(columns)
                 yield frame.filter(columns["sample"] >= 0) if self._table else frame
+        if self._floorless and any(place.floor for place in self.places.values()):
+            raise InputError(
+                f"{self._floorless} does not say which floor it is of, and other logs do. "
+                "Add a floor column, or put the floor in its name, as in floor0."
+            )
         if self._table:
             if not len(self):
                 raise InputError(
@@ -97,14 +103,14 @@ class Samples:
     def _placer(self, file: int, log: Log) -> Placer | None:
         if self.placed is False:
             return None
-        placer = Placer(log, self._table, self._floors[file])
+        placer = Placer(log, self._table, self._levels[file])
         if self.placed and not placer.possible:
             raise InputError(
                 f"{log.table.name} does not say where it was read. Add x,y or zone columns (or name them "
                 "with --column x=NAME), call the file after its place as in (3,5).csv, or give --places FILE."
             )
         if placer.whole_file and not self._table and not self.whole_files:
-            check_no_cut_decimals(self.logs.inputs)
+            check_places_in_names(self.logs.inputs)
         self.whole_files |= {file} if placer.whole_file else set()
         if "x" in log.layout.roles and not self._table:
             self.x_column, self.unit = log.layout.roles["x"], log.options.unit
@@ -129,6 +135,8 @@ class Samples:
             window = codes, starts.to_list()
         place = placer.places(batch, name) if placer else None
         self.has_floors |= bool(placer and placer.has_floor)
+        if placer and not placer.has_floor:
+            self._floorless = log.table.name
         codes, keys = combine(len(rows), [file, name or "", batch.tag or "", window, None if name else place])
         if place is None:
             numbers = self._keys.number(keys)
@@ -151,7 +159,7 @@ class Samples:
             numbers[code] = number
             if number not in self.places:
                 self.places[number], self._lines[number] = where, int(batch.rows.lines[row])
-            elif where != self.places[number]:
+            elif where != self.places[number] and where.folded() != self.places[number].folded():
                 line = batch.rows.source.rpartition(" ")[2]  # or "row"
                 batch.rows.fail(
                     row,
@@ -183,7 +191,7 @@ class Samples:
                 raise InputError(
                     f"{self.logs.inputs[file].name}: {len(tags)} tags were read at {place}: "
                     f"{counts}. Say which was there with --tag ID (repeat it if several were), "
-                    "or give each tag's place with --places."
+                    "or give each tag's place with --places. If they walked about, give --window 2."
                 )
 
 
