@@ -1,11 +1,13 @@
 """What a site still knows after a restart, a forgotten tag, a changed zone or a moved floor."""
 
 import math
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 import radiofix
-from tests.server.harness import MQTT_SOURCE, Server, reads_at, until
+from tests.server.harness import MQTT_SOURCE, Server, reads_at, room_survey, until
 from tests.server.test_survey import capture, train
 
 FAST = "[tags]\nstep_s = 0.2\n"
@@ -74,14 +76,64 @@ def test_a_model_moves_with_its_floor(tmp_path, model_file):
     with server:
         assert hold_until_at(server, 2, 4, (-19, 2))["zone"] == "West"
         capture(server, [{"tag": "wand", "x": -18.5, "y": 1.5}], reads_at("wand", 3, 3, 20))
+        started = server.call("POST", "/survey/captures", {"places": [{"tag": "wand", "x": 0, "y": 0}]})
+        assert server.api.post("/floors/0/move", json={"scale": 2}).status_code == 409
+        server.call("DELETE", "/tags/wand")
+        assert server.api.get(f"/survey/captures/{started[0]['id']}").status_code == 404
         train(server)
         (tmp_path / "trained.rfx").write_bytes(server.api.get("/model/file").content)
         assert hold_until_at(server, 2, 4, (-19, 2))["zone"] == "West"
         server.call("POST", "/model/back")
         assert hold_until_at(server, 2, 4, (-19, 2))["zone"] == "West"
         assert events(server) == ["enter West"]
+        assert max(fix["x"] for fix in server.get("/tags/cart/history")) < -17
     xy_m = radiofix.load(tmp_path / "trained.rfx").survey.places.xy_m
     assert (xy_m.min(axis=0).tolist(), xy_m.max(axis=0).tolist()) == ([-20, 0], [-15, 4])
+
+
+def test_a_file_that_the_site_no_longer_holds_comes_back_moved(tmp_path, model_file):
+    server = Server(tmp_path / "site", "--model", model_file, settings=FAST)
+    with server:
+        server.call("POST", "/survey", content=room_survey().write_csv())
+        server.call("POST", "/floors/0/move", {"shift": [20, 0]})
+        for method in ("knn", "elm"):
+            train(server, method=method, fresh=True)
+    with server:
+        assert server.get("/model")["current"]["method"] == "elm"
+        assert server.call("PUT", "/model/file", content=model_file.read_bytes())["current"]["base"] is None
+        assert hold_until_at(server, 2, 4, (22, 4))["status"] == "ok"
+
+
+def test_drift_is_still_seen_after_a_restart(tmp_path, model_file):
+    settings = "[tags]\nstep_s = 0.05\n[anchors.reference_tags]\nref = { x = 4, y = 4 }"
+    server = Server(tmp_path / "site", "--model", model_file, settings=settings)
+
+    def drift_db(loss_db):
+        reads = [
+            read | {"rssi": read["rssi"] - loss_db * (read["anchor"] == "a")}
+            for read in reads_at("ref", 4, 4)
+        ]
+        server.call("POST", "/reads", reads)
+        return server.get("/anchors")[0]["drift_db"]
+
+    def is_stored():
+        with closing(sqlite3.connect(server.folder / "site.db")) as database:
+            return database.execute("SELECT 1 FROM records WHERE value LIKE '%\"a\":-%'").fetchall()
+
+    with server:
+        until(lambda: drift_db(0) is not None and is_stored())
+    with server:
+        until(lambda: (drift_db(7) or 0) < -1)
+
+
+def test_a_building_is_known_in_any_letter_case_and_is_not_guessed(tmp_path):
+    with Server(tmp_path / "site") as server:
+        for building in ("North", "South", "NORTH"):
+            server.call("PUT", "/floors/0", {}, params={"building": building})
+        zone = server.call("PUT", "/zones/z", {"building": "north", "polygon": [[0, 0], [1, 0], [0, 1]]})
+        [saved] = capture(server, [{"tag": "t", "x": 1, "y": 1, "building": "south"}], reads_at("t", 1, 1))
+        assert [zone["building"], saved["building"]] == [floor["building"] for floor in server.get("/floors")]
+        assert "which building" in server.api.post("/floors/0/move", json={"scale": 2}).text
 
 
 def test_no_capture_starts_while_a_source_is_down(tmp_path, model_file, mosquitto):

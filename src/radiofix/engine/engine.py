@@ -12,7 +12,7 @@ from radiofix.core.arrays import Floats, Ints
 from radiofix.core.fixes import Fixes
 from radiofix.engine.clocks import LATE_S, Clocks
 from radiofix.engine.follower import Follower
-from radiofix.engine.health import Health
+from radiofix.engine.health import BaselinesDbm, Health
 from radiofix.engine.hearing import heard_tags, hearing
 from radiofix.engine.intake import REPEATED, TOO_LATE, UNKNOWN_ANCHOR, Sieve
 from radiofix.engine.listener import Listener, Sighting
@@ -61,12 +61,15 @@ class Engine:
         self._now_s = -math.inf
         self.set_model(model)
 
-    def set_model(self, model: Model | None, zones: Sequence[Zone] | None = None) -> None:
+    def set_model(
+        self, model: Model | None, zones: Sequence[Zone] | None = None, baselines: BaselinesDbm | None = None
+    ) -> None:
         """Swap the model. Tags keep their averaged reads and their zones."""
         self.model = model
         self._follower = model and Follower(model, self._ticks.tick_s)
         self._listener.set_model(model)
         self._health.set_model(model)
+        self._health.baselines_dbm = baselines or {}
         self.set_zones(self._zones if zones is None else zones)
 
     def set_zones(self, zones: Sequence[Zone]) -> None:
@@ -138,6 +141,9 @@ class Engine:
 
     def anchors(self) -> list[AnchorHealth]:
         return self._health.anchors(self._now_s)
+
+    def baselines_dbm(self) -> BaselinesDbm:
+        return {tag: dict(levels) for tag, levels in self._health.baselines_dbm.items()}
 
     def _on_own_clock(self, sieve: Sieve, time_s: Floats, now_s: float) -> Floats:
         placed_s = np.full(len(time_s), now_s)

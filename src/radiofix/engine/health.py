@@ -40,6 +40,9 @@ _MAP_ERROR_DB = 9.0  # a reference tag's first level is its baseline, if within 
 _SETTLED_STEPS = 30
 _DRIFT_MEMORY_S = 30.0
 
+BaselinesDbm = dict[str, dict[str, float]]
+"""Each reference tag's first level at each anchor."""
+
 
 class Health:
     def __init__(self, listener: Listener, model: Model | None) -> None:
@@ -51,7 +54,7 @@ class Health:
 
     def set_model(self, model: Model | None) -> None:
         self._model = model
-        self._baselines_dbm: dict[tuple[str, int], float] = {}
+        self.baselines_dbm: BaselinesDbm = {}
         self._state["references"] = self._state["missed"] = 0
         if model:
             self._sure_dbm = float(np.quantile(model.survey.evidence.rssi_dbm, _SURE_QUANTILE))
@@ -85,7 +88,7 @@ class Health:
         state = self._rows()
         used = (self._listener.anchors.in_model >= 0) | (self._model is None)
         expected = (state["relied_on"] & (state["recent"] > _SEVERAL)) | (now_s - self._fixed_s > _DARK_S)
-        expected[[anchor for _, anchor in self._baselines_dbm]] = True
+        expected |= state["references"] > 0
         dark = used & expected & (state["reads"] > 0) & (now_s - state["heard_s"] > _DARK_S)
         events = self._silence(now_s, dark, f"has heard nothing for {_DARK_S:.0f} s")
         if self._settings.reference_tags and abs(now_s - self._drift_judged_s) > 0.99:
@@ -174,9 +177,13 @@ class Health:
             for anchor, level_dbm in zip(
                 unpair(links["key"])[1].tolist(), links["usual_dbm"].tolist(), strict=True
             ):
-                if (tag, anchor) not in self._baselines_dbm:
-                    self._baselines_dbm[tag, anchor] = self._baseline_dbm(tag, anchor, level_dbm)
-                yield anchor, level_dbm - self._baselines_dbm[tag, anchor]
+                baselines_dbm, name = (
+                    self.baselines_dbm.setdefault(tag, {}),
+                    self._listener.anchors.names[anchor],
+                )
+                if name not in baselines_dbm:
+                    baselines_dbm[name] = self._baseline_dbm(tag, anchor, level_dbm)
+                yield anchor, level_dbm - baselines_dbm[name]
 
     def _baseline_dbm(self, tag: str, anchor: int, level_dbm: float) -> float:
         index, at = self._listener.anchors.in_model[anchor], self._settings.reference_tags[tag]

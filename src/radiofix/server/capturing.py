@@ -51,6 +51,10 @@ class Capturing:
         self._failed: dict[int, Capture] = {}  # until the next capture starts
         self._ending = asyncio.Lock()
 
+    @property
+    def is_recording(self) -> bool:
+        return bool(self._recordings)
+
     def captures(self) -> list[Capture]:
         unsaved = {r.capture.id: r.capture for r in self._recordings.values()} | self._failed
         saved = {capture.id: capture for capture in self._survey.captures()}

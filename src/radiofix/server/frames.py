@@ -9,7 +9,8 @@ from radiofix.core.arrays import Floats
 from radiofix.core.fixes import Fixes
 from radiofix.core.places import Places
 from radiofix.model.model import Model
-from radiofix.server.records import Move
+from radiofix.server.fixes import Fix
+from radiofix.server.records import Floor, Move
 
 Moves = Mapping[str, Move]
 """By the key of the floor."""
@@ -23,6 +24,13 @@ def moved_places(places: Places, moves: Moves) -> Places:
 def moved_fixes(fixes: Fixes, moves: Moves) -> Fixes:
     scale, _ = _for_each(fixes.places, moves)
     return replace(fixes, places=moved_places(fixes.places, moves), radius_m=scale * fixes.radius_m)
+
+
+def moved_fix(fix: Fix, floor: Floor, move: Move) -> Fix:
+    if fix["x"] is None or fix["y"] is None or (fix.get("building", ""), fix["floor"]) != floor.level:
+        return fix
+    x, y = (round(metres, 3) for metres in Move.point(move, fix["x"], fix["y"]))
+    return {**fix, "x": x, "y": y, "radius": fix["radius"] and round(move.scale * fix["radius"], 2)}
 
 
 def moved_survey(model: Model, moves: Moves) -> Model:

@@ -13,6 +13,7 @@ from radiofix.core.fixes import LOST
 from radiofix.server import limits
 from radiofix.server.database import Database, insert
 from radiofix.server.fixes import Fix, ZoneEvent
+from radiofix.server.records import Floor, Move
 
 _FIELDS = "time, x, y, floor, radius, zone, status, building"
 _LAST = "fixes.tag = tags.id AND time = (SELECT max(time) FROM fixes WHERE tag = tags.id)"
@@ -151,6 +152,19 @@ class History:
         events = self.zone_events(-math.inf, math.inf, tag=tag, limit=_RECALLED_EVENTS)
         last = {event["zone"]: event["event"] for event in reversed(events)}
         return [zone for zone, event in last.items() if event == "enter"]
+
+    def move(self, floor: Floor, move: Move, until_s: float) -> None:
+        """Move a floor's fixes up to a time; with a time of 0, all of them."""
+        self.database.change(
+            "UPDATE fixes SET x = round(?1 * x + ?2, 3), y = round(?1 * y + ?3, 3),"
+            " radius = round(?1 * radius, 2)"
+            " WHERE floor = ?4 AND coalesce(building, '') = ?5 AND (time <= ?6 OR ?6 = 0)",
+            move.scale,
+            *move.shift,
+            floor.floor,
+            floor.building,
+            until_s,
+        )
 
     def erase(self, tag: str) -> None:
         with self.database.transaction() as connection:

@@ -10,6 +10,7 @@ from typing import TypeVar, TypeVarTuple
 
 from radiofix.core.fixes import LOST
 from radiofix.engine.engine import Engine
+from radiofix.engine.health import BaselinesDbm
 from radiofix.engine.records import Intake, Step, Zone
 from radiofix.model.model import Model
 from radiofix.reads.batch import ReadBatch
@@ -42,13 +43,13 @@ class Live:
     def call(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> asyncio.Future[T]:
         return asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
 
-    def align(self, model: Model | None, moves: Moves, zones: list[Zone]) -> None:
+    def align(self, model: Model | None, moves: Moves, zones: list[Zone], baselines: BaselinesDbm) -> None:
         """Through `call`: change all at once. `zones` are in the model's coordinates."""
         self._moves = moves
         if model is self.engine.model:
             self.engine.set_zones(zones)
         else:
-            self.engine.set_model(model, zones)
+            self.engine.set_model(model, zones, baselines)
 
     def check_room(self) -> None:
         late = time.time() - self._due_s > max(limits.LAG_S, self.engine.settings.step_s)

@@ -15,8 +15,8 @@ from radiofix.core.places import Places
 from radiofix.model.file import load
 from radiofix.model.model import Model
 from radiofix.server.errors import ConflictError
-from radiofix.server.frames import Moves
-from radiofix.server.records import Capture, ModelError, ModelRecord, as_places
+from radiofix.server.frames import Moves, moved_places
+from radiofix.server.records import Capture, KnownModel, ModelError, ModelRecord, as_places
 from radiofix.server.store import Store
 from radiofix.server.survey import SiteSurvey
 
@@ -40,7 +40,11 @@ class Models:
 
     @property
     def moves(self) -> Moves:
-        return self.current.moves if self.current else {}
+        return self.moves_of(self.current and self.current.id)
+
+    def moves_of(self, id: str | None) -> Moves:
+        known = self._store.known_models.get(id or "")
+        return known.moves if known else {}
 
     def path(self, id: str) -> Path:
         return self._folder / f"{id}.rfx"
@@ -50,7 +54,7 @@ class Models:
             raise ConflictError("The site has no model yet. Survey it and train, or upload a model.")
         return self.live
 
-    async def resume(self) -> None:
+    async def _resume(self) -> None:
         """A damaged model must not keep the server down: the way to a new one is through the server."""
         try:
             if self.current:
@@ -61,32 +65,42 @@ class Models:
             )
             _log.warning("%s", self.error)
 
-    async def install_trained(self, file: Path, survey: str, built_on: ModelRecord | None) -> None:
-        """`survey` is the stamp of its captures, and `built_on` the model whose base it was trained with."""
+    async def start(self, given: Path | None, survey: SiteSurvey) -> None:
+        """A file that was given at the last start too does not displace what has been trained since."""
+        id = given and _id(given)
+        if not id or ((known := self._store.known_models.get(id)) and known.given_at_start):
+            await self._resume()
+        if given and not self.live:
+            await self.install_file(given, survey)
+        elif self.current and given and self.current.id != id:
+            _log.info(
+                "%s was loaded at an earlier start, so the model that has replaced it stays live.", given
+            )
+        async with self._store.editing() as edit:
+            for key, known in self._store.known_models.items():
+                if id and known.given_at_start != (key == id):
+                    edit.put(
+                        self._store.known_models, key, known.model_copy(update={"given_at_start": key == id})
+                    )
+
+    async def install_trained(self, file: Path, survey: str, base: str | None) -> None:
+        """`survey` is the stamp of its captures."""
         async with self._lock:
             model = await asyncio.to_thread(_load, file)
-            base = {"base": built_on.base, "base_moves": built_on.base_moves} if built_on else {}
             record = _describe(model, await asyncio.to_thread(self._copy, file), survey)
-            await self._install(model, record.model_copy(update=base))
+            await self._install(model, record.model_copy(update={"base": base}))
 
     async def install_file(self, file: Path, survey: SiteSurvey) -> None:
         """Go live with a model made elsewhere. If it has places of its own, training builds on it."""
         async with self._lock:
             model = await asyncio.to_thread(_load, file)
             record = _describe(model, await asyncio.to_thread(self._copy, file), survey.stamp())
-            if _has_other_places(model, captures := survey.captures()):
+            places = moved_places(model.survey.places.distinct(), self.moves_of(record.id))
+            if not _all_captured(places, captures := survey.captures()):
                 stamp = "" if captures else record.survey  # training has something to add
                 record = record.model_copy(update={"base": record.id, "survey": stamp})
-            for known in self._store.models.values():  # a floor may have moved since the file was first given
-                if known.base == record.id != known.id:
-                    record = record.model_copy(
-                        update=dict.fromkeys(("moves", "base_moves"), known.base_moves)
-                    )
             same = (known for known in self._store.models.values() if known.id == record.id)
             await self._install(model, next(same, record))
-
-    def builds_on(self, file: Path) -> bool:
-        return self.current is not None and self.current.id != self.current.base == _id(file)
 
     async def go_back(self) -> None:
         async with self._lock:
@@ -109,6 +123,13 @@ class Models:
             if self.current and self.current.id != record.id:
                 edit.put(self._store.models, "previous", self.current)
             edit.put(self._store.models, "current", record)
+            known, now = self._store.known_models, time.time()
+            if record.id not in known and len(known) >= known.limit:
+                spare = known.keys() - {record.base}
+                edit.drop(known, min(spare, key=lambda id: known[id].time))
+            edit.put(
+                known, record.id, known.get(record.id, KnownModel(time=now)).model_copy(update={"time": now})
+            )
 
     async def _use(self, model: Model) -> None:
         self.live, self.error = model, None
@@ -127,10 +148,10 @@ def _id(file: Path) -> str:
         return hashlib.file_digest(content, "sha256").hexdigest()[:12]
 
 
-def _has_other_places(model: Model, captures: list[Capture]) -> bool:
-    both = Places.concat([as_places(captures), model.survey.places.distinct()])
+def _all_captured(places: Places, captures: list[Capture]) -> bool:
+    both = Places.concat([as_places(captures), places])
     place = replace(both, xy_m=both.xy_m.round(3)).place
-    return not set(place[len(captures) :]) <= set(place[: len(captures)])
+    return set(place[len(captures) :]) <= set(place[: len(captures)])
 
 
 def _load(path: Path) -> Model:

@@ -5,7 +5,8 @@ from pydantic import Field
 from radiofix.core.errors import InputError
 from radiofix.engine.zones import check_zone
 from radiofix.server import limits
-from radiofix.server.frames import Moves
+from radiofix.server.errors import ConflictError
+from radiofix.server.frames import Moves, moved_fix
 from radiofix.server.records import Floor, Move, Point
 from radiofix.server.site import Site, engine_zone
 
@@ -26,14 +27,15 @@ class NewMove(Move):
     def after(self, earlier: Moves, floor: Floor) -> Moves:
         both = earlier.get(floor.key, Move()).then(self)
         if not 1e-6 <= both.scale <= 1e6:
-            raise InputError("That would scale the model a million times or more. Train again first.")
+            raise InputError("That would scale the model a million times or more. Give a scale nearer to 1.")
         return {**earlier, floor.key: both}
 
 
 async def move_floor(site: Site, floor: Floor, move: NewMove) -> dict[str, int]:
     """Return how many captures, anchors and zones moved."""
     store, moved = site.store, dict.fromkeys(("captures", "anchors", "zones"), 0)
-    await site.training.cancel()  # it learns the old coordinates
+    if site.training.now.state == "running" or site.capturing.is_recording:
+        raise ConflictError("A capture or a training is under way. Move the floor once that has ended.")
     async with store.editing() as edit:
         for key, capture in store.captures.items():
             if capture.level == floor.level and capture.x is not None and capture.y is not None:
@@ -49,8 +51,11 @@ async def move_floor(site: Site, floor: Floor, move: NewMove) -> dict[str, int]:
                 check_zone(engine_zone(name, shape))
                 edit.put(store.zones, name, shape)
                 moved["zones"] += 1
-        for key, model in store.models.items():
-            moves = {name: move.after(getattr(model, name), floor) for name in ("moves", "base_moves")}
-            edit.put(store.models, key, model.model_copy(update=moves))
+        for key, model in store.known_models.items():
+            edit.put(
+                store.known_models, key, model.model_copy(update={"moves": move.after(model.moves, floor)})
+            )
     await site.align()
+    site.live.latest.update({tag: moved_fix(fix, floor, move) for tag, fix in site.live.latest.items()})
+    await site.recorder.move(floor, move)
     return moved

@@ -13,6 +13,7 @@ from radiofix.server.config import HistoryConfig
 from radiofix.server.errors import StorageError
 from radiofix.server.fixes import Fix, ZoneEvent
 from radiofix.server.history import History
+from radiofix.server.records import Floor, Move
 
 _log = logging.getLogger(__name__)
 
@@ -82,6 +83,13 @@ class Recorder:
                     _log.warning("History is being saved again.")
                 self.error = None
                 self.written += len(fixes)
+
+    async def move(self, floor: Floor, move: Move) -> None:
+        """Move the fixes on a floor that have been added so far."""
+        until_s = self._time_s
+        await self.flush()
+        async with self._writer:
+            await asyncio.to_thread(self._history.move, floor, move, until_s)
 
     async def erase(self, tag: str) -> None:
         async with self._writer:

@@ -141,8 +141,15 @@ class ModelRecord(Record):
     error: ModelError
     base: str | None  # the model from elsewhere whose survey this one holds besides the captures
     survey: str  # the stamp of the captures at the time
+
+
+class KnownModel(Record):
+    """What holds for a model file that has been live, should it come back."""
+
+    time: float  # when it last went live
+    given_at_start: bool = False  # whether it was the last --model
     moves: dict[str, Move] = {}  # by floor key: from the model's coordinates to the site's
-    base_moves: dict[str, Move] = {}
+    baselines_dbm: dict[str, dict[str, float]] = {}  # by reference tag and its place, then by anchor
 
 
 def as_places(rows: list[Capture]) -> Places:

@@ -6,11 +6,14 @@ from contextlib import asynccontextmanager
 from itertools import starmap
 from pathlib import Path
 
+from radiofix.core.errors import InputError
 from radiofix.core.places import Places
 from radiofix.engine.engine import Engine
 from radiofix.engine.records import Intake, Step, Zone
 from radiofix.reads.batch import ReadBatch
+from radiofix.reads.ids import listed
 from radiofix.server.assets import same_tag, spellings
+from radiofix.server.baselines import Baselines
 from radiofix.server.capturing import Capturing, NewCapture, Radio, radio_changes
 from radiofix.server.config import SiteConfig
 from radiofix.server.errors import BusyError, ConflictError
@@ -54,6 +57,7 @@ class Site:
         self.survey = SiteSurvey(self.store)
         self.capturing = Capturing(self.survey, config.anchors.aliases, self.radio, self._captures_progressed)
         self.models = Models(folder.models, self.store, self._go_live)
+        self.baselines = Baselines(self.store, self.models, self.live, config.anchors.reference_tags)
         self.training = Training(
             folder.scratch,
             self.store,
@@ -74,10 +78,7 @@ class Site:
     async def opened(self, model: Path | None = None) -> AsyncIterator[None]:
         """Take up where the last server stopped, with `model` if one is given, and save all at the end."""
         try:
-            if model is None or self.models.builds_on(model):
-                await self.models.resume()
-            if model and self.models.live is None:
-                await self.install_model(model)
+            await self.models.start(model, self.survey)
             await self._changed("zones")
             await self._changed("assets")
             await self.recorder.flush()
@@ -95,6 +96,8 @@ class Site:
         yield self.recorder.keep_writing()
         yield self.recorder.keep_pruning()
         yield self.capturing.keep_up()
+        if self.config.anchors.reference_tags:
+            yield self.baselines.keep_saving()
         if self.publisher:
             yield self.publisher.keep_publishing()
         for source in self.config.source:
@@ -120,7 +123,7 @@ class Site:
         """Give the engine the live model, and the zones in that model's coordinates."""
         moves = self.models.moves
         zones = [engine_zone(name, shape, moves.get(shape.key)) for name, shape in self.store.zones.items()]
-        await self.live.call(self.live.align, self.models.live, moves, zones)
+        await self.live.call(self.live.align, self.models.live, moves, zones, self.baselines.stored())
 
     def as_heard(self, tag: str) -> str:
         """Return the spelling of an id under which its fixes are kept."""
@@ -130,13 +133,16 @@ class Site:
     async def erase(self, tag: str) -> None:
         """Leave no trace of a tag. Captures made with it stay in the survey, without its id."""
         ids = list(spellings([tag]))
+        for capture in self.capturing.captures():
+            if capture.state != "saved" and same_tag(capture.tag, tag):
+                await self.capturing.delete(capture.id)
         for id in ids:
             await self.live.forget(id)
             await self.recorder.erase(id)
         async with self.store.editing() as edit:
-            for listed in self.store.assets:
-                if same_tag(listed, tag):
-                    edit.drop(self.store.assets, listed)
+            for asset in self.store.assets:
+                if same_tag(asset, tag):
+                    edit.drop(self.store.assets, asset)
             for key, capture in self.store.captures.items():
                 if same_tag(capture.tag, tag):
                     edit.put(self.store.captures, key, capture.model_copy(update={"tag": ""}))
@@ -158,7 +164,28 @@ class Site:
                     f"The source {source.name} is down, so its anchors would seem deaf here. "
                     "Wait for it, or restart the server without it."
                 )
-        return self.capturing.start(places, seconds)
+        rooms = {(capture.zone or "").casefold(): capture.zone for capture in self.survey.captures()}
+        building = {name: self.building(name, needed=True) for name in {place.building for place in places}}
+        spelled = [
+            place.model_copy(
+                update={
+                    "building": building[place.building],
+                    "zone": rooms.get((place.zone or "").casefold(), place.zone),
+                }
+            )
+            for place in places
+        ]
+        return self.capturing.start(spelled, seconds)
+
+    def building(self, name: str, *, needed: bool = False) -> str:
+        """Return the site's own spelling. If `needed`, it may be left out only where a floor has none."""
+        known = {record.building for record in (*self.store.floors.values(), *self.survey.captures())}
+        known.update(self.models.live.cells.places.building.tolist() if self.models.live else ())
+        if needed and not name and known and "" not in known:
+            if len(known) > 1:
+                raise InputError(f"Say which building is meant: {listed(sorted(known))}.")
+            return known.pop()
+        return name if name in known else next((k for k in known if k.casefold() == name.casefold()), name)
 
     def radio(self) -> Radio:
         return {
@@ -207,7 +234,7 @@ class Site:
                 await self.live.call(self.live.engine.set_tags, wanted)
             if self.publisher:
                 self.publisher.pick()
-        if kind != "models":
+        if kind not in ("models", "known_models"):
             self.events.publish("changed", {"what": "survey" if kind == "captures" else kind})
 
 

@@ -9,7 +9,16 @@ from radiofix.core.errors import LimitError
 from radiofix.server import limits
 from radiofix.server.database import Database, insert
 from radiofix.server.errors import NotFoundError
-from radiofix.server.records import AnchorPlace, Asset, Capture, Floor, ModelRecord, Record, ZoneShape
+from radiofix.server.records import (
+    AnchorPlace,
+    Asset,
+    Capture,
+    Floor,
+    KnownModel,
+    ModelRecord,
+    Record,
+    ZoneShape,
+)
 
 R = TypeVar("R", bound=Record)
 
@@ -71,6 +80,7 @@ class Store:
         self.assets = Collection(database, "assets", Asset, limits.ASSETS)
         self.captures = Collection(database, "captures", Capture, limits.CAPTURES)
         self.models = Collection(database, "models", ModelRecord, 2)
+        self.known_models = Collection(database, "known_models", KnownModel, limits.KNOWN_MODELS)
         self._lock = asyncio.Lock()
 
     def floor(self, number: int, building: str) -> Floor:

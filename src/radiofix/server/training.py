@@ -15,7 +15,7 @@ from radiofix.core.errors import RadiofixError
 from radiofix.model.recipe import WITH_RADIO_MAP
 from radiofix.server.errors import ConflictError
 from radiofix.server.models import Models
-from radiofix.server.records import Capture, ModelRecord
+from radiofix.server.records import Capture
 from radiofix.server.store import Store
 from radiofix.server.survey import SiteSurvey, parquet
 
@@ -51,21 +51,18 @@ class Training:
         if self.now.state == "running":
             raise ConflictError("A model is being trained already. Wait for it, or cancel it.")
         captures, notes = self._survey.usable()
-        current = self._models.current
-        built_on = current if current and current.base and not fresh else None
-        if built_on:
+        base = self._models.current.base if self._models.current and not fresh else None
+        if base:
             notes.append("The survey of the model that was loaded from a file is used as well.")
         self._set(TrainingState("running", "reading the survey", notes=notes))
-        self._task = asyncio.create_task(self._run(captures, self._survey.stamp(), method, built_on))
+        self._task = asyncio.create_task(self._run(captures, self._survey.stamp(), method, base))
 
     async def cancel(self) -> None:
         if self._task and self._task.cancel():
             await asyncio.wait([self._task])
             self._set(TrainingState())
 
-    async def _run(
-        self, captures: list[Capture], stamp: str, method: str, built_on: ModelRecord | None
-    ) -> None:
+    async def _run(self, captures: list[Capture], stamp: str, method: str, base: str | None) -> None:
         end = TrainingState("failed", error="Training stopped on a fault. The server's log has the details.")
         try:
             with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
@@ -77,8 +74,10 @@ class Training:
                     "model": str(model),
                     "method": method,
                     "set": self._settings if method in WITH_RADIO_MAP else {},
-                    "base": built_on and built_on.base and str(self._models.path(built_on.base)),
-                    "base_moves": built_on.model_dump()["base_moves"] if built_on else {},
+                    "base": base and str(self._models.path(base)),
+                    "base_moves": {
+                        key: move.model_dump() for key, move in self._models.moves_of(base).items()
+                    },
                     "anchors": [
                         {"anchor": name, **place.model_dump(exclude={"building"})}
                         for name, place in self._store.anchors.items()
@@ -86,10 +85,10 @@ class Training:
                     ],
                 }
                 if await self._follow(job):
-                    await asyncio.shield(self._models.install_trained(model, stamp, built_on))
+                    await asyncio.shield(self._models.install_trained(model, stamp, base))
                     end = TrainingState("done", progress=1.0)
         except (RadiofixError, OSError) as error:
-            end.error = str(error)
+            end.error = str(error) + " You can also train without the loaded file's survey." * bool(base)
         except asyncio.CancelledError:
             end = TrainingState()
             raise

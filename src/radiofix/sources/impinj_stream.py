@@ -85,7 +85,9 @@ async def _inventory(client: httpx.AsyncClient, wanted: str | None) -> AsyncIter
 
 def _radio_settings(preset: Any) -> dict[str, str]:
     return {
-        f"antenna {lookup(antenna, 'antennaPort')} {key}": str(lookup(antenna, key))
+        f"antenna {lookup(antenna, 'antennaPort')} {key}": "unset"
+        if (value := lookup(antenna, key)) is None
+        else str(value)
         for antenna in lookup(preset, "antennaConfigs") or []
         for key in _RADIO_KEYS
     }

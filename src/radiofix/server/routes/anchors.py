@@ -35,6 +35,7 @@ async def list_anchors(site: TheSite) -> Response:
 
 @router.put("/anchors/{anchor:name}")
 async def put_anchor(site: TheSite, anchor: Name, place: AnchorPlace) -> Anchor:
+    place = place.model_copy(update={"building": site.building(place.building)})
     async with site.store.editing() as edit:
         edit.put(site.store.anchors, anchor, place)
     return _shown(site, anchor, (await _health(site)).get(anchor))

@@ -35,7 +35,8 @@ class FloorChange(Record):
 
 @router.get("/floors")
 async def list_floors(site: TheSite) -> list[dict[str, Any]]:
-    levels = {record.level for record in [*site.store.zones.values(), *site.survey.captures()]}
+    zones = [zone for zone in site.store.zones.values() if zone.building or not site.has_buildings]
+    levels = {record.level for record in [*zones, *site.survey.captures()]}
     if site.models.live:
         cells = site.models.live.cells.places
         levels.update(zip(cells.building.tolist(), cells.floor.tolist(), strict=True))
@@ -86,14 +87,14 @@ async def delete_plan(site: TheSite, floor: FloorNumber, building: Label = "") -
 
 @router.post("/floors/{floor}/move")
 async def move(site: TheSite, floor: FloorNumber, move: NewMove, building: Label = "") -> dict[str, int]:
-    return await move_floor(site, site.store.floor(floor, building), move)
+    return await move_floor(site, site.store.floor(floor, site.building(building, needed=True)), move)
 
 
 async def _change(
     site: Site, number: int, building: str, fields: dict[str, Any], image: bytes | None = None
 ) -> dict[str, Any]:
     async with site.store.editing() as edit:
-        floor = site.store.floor(number, building).model_copy(update=fields)
+        floor = site.store.floor(number, site.building(building)).model_copy(update=fields)
         edit.put(site.store.floors, floor.key, floor)
         if "plan" in fields:
             edit.put_file(site.store.floors, floor.key, image)

@@ -50,10 +50,9 @@ async def cancel_training(site: TheSite) -> None:
 @router.get("/model")
 async def get_models(site: TheSite) -> SiteModels:
     current, previous = site.models.current, site.models.previous
-    unshown = {"survey", "moves", "base_moves"}
     return SiteModels(
-        current=current.model_dump(exclude=unshown) if current else None,
-        previous=previous.model_dump(exclude=unshown) if previous else None,
+        current=current.model_dump(exclude={"survey"}) if current else None,
+        previous=previous.model_dump(exclude={"survey"}) if previous else None,
         survey_changed=current.survey != site.survey.stamp() if current else bool(site.survey.captures()),
     )
 

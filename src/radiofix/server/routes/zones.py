@@ -32,6 +32,7 @@ async def get_zone(site: TheSite, name: Name) -> Zone:
 
 @router.put("/zones/{name:name}")
 async def put_zone(site: TheSite, name: Name, shape: ZoneShape) -> Zone:
+    shape = shape.model_copy(update={"building": site.building(shape.building)})
     check_zone(engine_zone(name, shape))
     async with site.store.editing() as edit:
         edit.put(site.store.zones, name, shape)

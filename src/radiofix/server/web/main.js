@@ -3,7 +3,7 @@
 // A view has an `id`, a `label` and `draw()`, which returns { panel, scene }: see ui/shell.js and map/scene.js.
 // It may have `poll()`, called every second or so, and `leave()`, which drops what was half done.
 
-import { attempt, quietly, undo } from "./core/actions.js";
+import { attempt, dismiss, quietly, undo } from "./core/actions.js";
 import { offerBack } from "./core/back.js";
 import { connect } from "./core/connection.js";
 import { render } from "./core/dom.js";
@@ -74,7 +74,7 @@ function beforeInput({ type }) {
 
 onRedraw(draw);
 applyTheme();
-addEventListener("hashchange", redraw);
+addEventListener("hashchange", () => (state.toast?.kind === "error" ? dismiss() : redraw()));
 addEventListener("keydown", shortcut);
 for (const type of ["keydown", "pointerdown"]) addEventListener(type, beforeInput, true);
 connect();

@@ -23,8 +23,11 @@ const pathOf = (floor, rest = "") => `/floors/${floor.floor}${rest}`;
 
 export const changeFloor = (floor, fields) => api.put(pathOf(floor), fields, { building: floor.building });
 
-export const moveContents = (floor, move) =>
-  api.post(pathOf(floor, "/move"), move, { building: floor.building });
+export async function moveContents(floor, move) {
+  await api.post(pathOf(floor, "/move"), move, { building: floor.building });
+  state.tags.clear(); // with their trails
+  await reload("tags", "assets");
+}
 
 const putPlan = (floor, image) => api.put(pathOf(floor, "/plan"), image, { building: floor.building });
 
@@ -107,11 +110,14 @@ async function addFloor() {
     fields: [
       { name: "floor", label: "Number (the ground floor is 0)", type: "number", value: number },
       nameField(""),
+      { name: "building", label: "Building (if there are several)", value: building, required: false },
     ],
     choices: [{ label: "Add" }],
   });
   if (!answer) return;
-  const floor = { floor: Number(answer.floor), building };
+  const typed = answer.building.trim();
+  const known = state.floors.find((each) => each.building.toLowerCase() === typed.toLowerCase());
+  const floor = { floor: Number(answer.floor), building: known?.building ?? typed };
   if (state.floors.some((each) => sameLevel(each, floor)))
     throw new Refusal(`Floor ${floor.floor} exists already.`);
   await editFloor(floor, `Added floor ${floor.floor}.`, () =>

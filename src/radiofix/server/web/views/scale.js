@@ -32,7 +32,7 @@ async function transform(floor, { scale, shift }, text) {
         {
           label: "Move them with the plan",
           value: "move",
-          detail: "Choose this if they were tapped on the plan. Tags move along.",
+          detail: "Choose this if they were tapped on the plan. The model and history move too.",
         },
       ],
     });
