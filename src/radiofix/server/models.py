@@ -40,7 +40,7 @@ class Models:
 
     @property
     def moves(self) -> Moves:
-        return self.moves_of(self.current and self.current.id)
+        return self.moves_of(self.current.id) if self.current else {}
 
     def moves_of(self, id: str | None) -> Moves:
         known = self._store.known_models.get(id or "")
