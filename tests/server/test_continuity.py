@@ -86,7 +86,7 @@ def test_a_model_moves_with_its_floor(tmp_path, model_file):
         server.call("POST", "/model/back")
         assert hold_until_at(server, 2, 4, (-19, 2))["zone"] == "West"
         assert events(server) == ["enter West"]
-        assert max(fix["x"] for fix in server.get("/tags/cart/history")) < -17
+        assert all(-20.5 < fix["x"] < -17.5 for fix in server.get("/tags/cart/history"))
     xy_m = radiofix.load(tmp_path / "trained.rfx").survey.places.xy_m
     assert (xy_m.min(axis=0).tolist(), xy_m.max(axis=0).tolist()) == ([-20, 0], [-15, 4])
 

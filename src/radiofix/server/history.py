@@ -154,11 +154,10 @@ class History:
         return [zone for zone, event in last.items() if event == "enter"]
 
     def move(self, floor: Floor, move: Move, until_s: float) -> None:
-        """Move a floor's fixes up to a time; with a time of 0, all of them."""
         self.database.change(
             "UPDATE fixes SET x = round(?1 * x + ?2, 3), y = round(?1 * y + ?3, 3),"
             " radius = round(?1 * radius, 2)"
-            " WHERE floor = ?4 AND coalesce(building, '') = ?5 AND (time <= ?6 OR ?6 = 0)",
+            " WHERE floor = ?4 AND coalesce(building, '') = ?5 AND time <= ?6",
             move.scale,
             *move.shift,
             floor.floor,

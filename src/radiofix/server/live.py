@@ -36,6 +36,7 @@ class Live:
         self.lag_s = 0.0  # how long after it was due the last step was done
         self._stepped = stepped
         self._moves: Moves = {}
+        self._stepped_s = self.unmoved_s = time.time()  # of the last step; of the last before a floor moved
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
         self._queued = self._waiting = 0
         self._due_s = float("inf")
@@ -45,7 +46,8 @@ class Live:
 
     def align(self, model: Model | None, moves: Moves, zones: list[Zone], baselines: BaselinesDbm) -> None:
         """Through `call`: change all at once. `zones` are in the model's coordinates."""
-        self._moves = moves
+        if moves != self._moves:
+            self._moves, self.unmoved_s = moves, self._stepped_s
         if model is self.engine.model:
             self.engine.set_zones(zones)
         else:
@@ -111,6 +113,8 @@ class Live:
     def _next(self, steps: Iterator[Step]) -> tuple[Step, list[Fix]] | None:
         step, model = next(steps, None), self.engine.model
         self._waiting = self.engine.waiting
+        if step:
+            self._stepped_s = max(self._stepped_s, round(step.time_s, 3))
         if step and self._moves:
             step = replace(step, fixes=moved_fixes(step.fixes, self._moves))
         buildings = model is not None and model.cells.places.has_buildings

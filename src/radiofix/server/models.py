@@ -42,8 +42,8 @@ class Models:
     def moves(self) -> Moves:
         return self.moves_of(self.current.id) if self.current else {}
 
-    def moves_of(self, id: str | None) -> Moves:
-        known = self._store.known_models.get(id or "")
+    def moves_of(self, id: str) -> Moves:
+        known = self._store.known_models.get(id)
         return known.moves if known else {}
 
     def path(self, id: str) -> Path:

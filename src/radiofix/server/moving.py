@@ -56,6 +56,7 @@ async def move_floor(site: Site, floor: Floor, move: NewMove) -> dict[str, int]:
                 store.known_models, key, model.model_copy(update={"moves": move.after(model.moves, floor)})
             )
     await site.align()
-    site.live.latest.update({tag: moved_fix(fix, floor, move) for tag, fix in site.live.latest.items()})
-    await site.recorder.move(floor, move)
+    latest, until_s = site.live.latest, site.live.unmoved_s
+    latest.update({tag: moved_fix(fix, floor, move) for tag, fix in latest.items() if fix["time"] <= until_s})
+    await site.recorder.move(floor, move, until_s)
     return moved

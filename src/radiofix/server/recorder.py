@@ -84,9 +84,7 @@ class Recorder:
                 self.error = None
                 self.written += len(fixes)
 
-    async def move(self, floor: Floor, move: Move) -> None:
-        """Move the fixes on a floor that have been added so far."""
-        until_s = self._time_s
+    async def move(self, floor: Floor, move: Move, until_s: float) -> None:
         await self.flush()
         async with self._writer:
             await asyncio.to_thread(self._history.move, floor, move, until_s)

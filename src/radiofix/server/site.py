@@ -1,22 +1,20 @@
 """A running site: its stores, its engine and its sources, wired together on one event loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine, Iterator, Sequence
+from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import asynccontextmanager
 from itertools import starmap
 from pathlib import Path
 
-from radiofix.core.errors import InputError
 from radiofix.core.places import Places
 from radiofix.engine.engine import Engine
 from radiofix.engine.records import Intake, Step, Zone
 from radiofix.reads.batch import ReadBatch
-from radiofix.reads.ids import listed
 from radiofix.server.assets import same_tag, spellings
 from radiofix.server.baselines import Baselines
-from radiofix.server.capturing import Capturing, NewCapture, Radio, radio_changes
+from radiofix.server.capturing import Capturing, Radio, radio_changes
 from radiofix.server.config import SiteConfig
-from radiofix.server.errors import BusyError, ConflictError
+from radiofix.server.errors import BusyError
 from radiofix.server.events import Events
 from radiofix.server.fixes import Fix, zone_events_of
 from radiofix.server.folder import SiteFolder
@@ -156,36 +154,6 @@ class Site:
             known = moved_places(self.models.live.survey.places.distinct(), self.models.moves)
             return Places.concat([captured, known])
         return captured
-
-    def start_captures(self, places: Sequence[NewCapture], seconds: float | None) -> list[Capture]:
-        for source in self.sources.values():
-            if source.reads and source.state in ("connecting", "retrying"):
-                raise ConflictError(
-                    f"The source {source.name} is down, so its anchors would seem deaf here. "
-                    "Wait for it, or restart the server without it."
-                )
-        rooms = {(capture.zone or "").casefold(): capture.zone for capture in self.survey.captures()}
-        building = {name: self.building(name, needed=True) for name in {place.building for place in places}}
-        spelled = [
-            place.model_copy(
-                update={
-                    "building": building[place.building],
-                    "zone": rooms.get((place.zone or "").casefold(), place.zone),
-                }
-            )
-            for place in places
-        ]
-        return self.capturing.start(spelled, seconds)
-
-    def building(self, name: str, *, needed: bool = False) -> str:
-        """Return the site's own spelling. If `needed`, it may be left out only where a floor has none."""
-        known = {record.building for record in (*self.store.floors.values(), *self.survey.captures())}
-        known.update(self.models.live.cells.places.building.tolist() if self.models.live else ())
-        if needed and not name and known and "" not in known:
-            if len(known) > 1:
-                raise InputError(f"Say which building is meant: {listed(sorted(known))}.")
-            return known.pop()
-        return name if name in known else next((k for k in known if k.casefold() == name.casefold()), name)
 
     def radio(self) -> Radio:
         return {

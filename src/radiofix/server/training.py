@@ -69,15 +69,14 @@ class Training:
                 survey, model = Path(folder, "survey.parquet"), Path(folder, "model.rfx")
                 await asyncio.to_thread(lambda: survey.write_bytes(parquet(self._survey.table(captures))))
                 heard = {count["anchor"] for capture in captures for count in capture.anchors}
+                moves = self._models.moves_of(base) if base else {}
                 job = {
                     "survey": str(survey),
                     "model": str(model),
                     "method": method,
                     "set": self._settings if method in WITH_RADIO_MAP else {},
                     "base": base and str(self._models.path(base)),
-                    "base_moves": {
-                        key: move.model_dump() for key, move in self._models.moves_of(base).items()
-                    },
+                    "base_moves": {key: move.model_dump() for key, move in moves.items()},
                     "anchors": [
                         {"anchor": name, **place.model_dump(exclude={"building"})}
                         for name, place in self._store.anchors.items()

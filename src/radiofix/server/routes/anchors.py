@@ -8,6 +8,7 @@ from radiofix.server.fixes import number
 from radiofix.server.records import AnchorPlace, Name
 from radiofix.server.routes.common import Json, TheSite
 from radiofix.server.site import Site
+from radiofix.server.spelling import known_building
 
 router = APIRouter(tags=["anchors"])
 
@@ -35,7 +36,7 @@ async def list_anchors(site: TheSite) -> Response:
 
 @router.put("/anchors/{anchor:name}")
 async def put_anchor(site: TheSite, anchor: Name, place: AnchorPlace) -> Anchor:
-    place = place.model_copy(update={"building": site.building(place.building)})
+    place = place.model_copy(update={"building": known_building(site, place.building)})
     async with site.store.editing() as edit:
         edit.put(site.store.anchors, anchor, place)
     return _shown(site, anchor, (await _health(site)).get(anchor))

@@ -15,6 +15,7 @@ from radiofix.server.plans import describe_plan
 from radiofix.server.records import Floor, FloorNumber, Label, Point, Record
 from radiofix.server.routes.common import TheSite, takes_file
 from radiofix.server.site import Site
+from radiofix.server.spelling import known_building
 
 router = APIRouter(tags=["floors"])
 
@@ -87,14 +88,14 @@ async def delete_plan(site: TheSite, floor: FloorNumber, building: Label = "") -
 
 @router.post("/floors/{floor}/move")
 async def move(site: TheSite, floor: FloorNumber, move: NewMove, building: Label = "") -> dict[str, int]:
-    return await move_floor(site, site.store.floor(floor, site.building(building, needed=True)), move)
+    return await move_floor(site, site.store.floor(floor, known_building(site, building, needed=True)), move)
 
 
 async def _change(
     site: Site, number: int, building: str, fields: dict[str, Any], image: bytes | None = None
 ) -> dict[str, Any]:
     async with site.store.editing() as edit:
-        floor = site.store.floor(number, site.building(building)).model_copy(update=fields)
+        floor = site.store.floor(number, known_building(site, building)).model_copy(update=fields)
         edit.put(site.store.floors, floor.key, floor)
         if "plan" in fields:
             edit.put_file(site.store.floors, floor.key, image)

@@ -16,6 +16,7 @@ from radiofix.server.errors import ConflictError
 from radiofix.server.layers import next_places
 from radiofix.server.records import FloorNumber, Label, Name, Record
 from radiofix.server.routes.common import Json, TheSite, csv_answer, takes_file, uploaded
+from radiofix.server.spelling import known_places
 from radiofix.server.survey import Kind
 
 router = APIRouter(tags=["survey"])
@@ -41,7 +42,13 @@ class Suggestion(TypedDict):
 
 @router.post("/survey/captures")
 async def start_captures(site: TheSite, new: NewCaptures) -> list[dict[str, Any]]:
-    return site.shown(site.start_captures(new.places, new.seconds))
+    for source in site.sources.values():
+        if source.reads and source.state in ("connecting", "retrying"):
+            raise ConflictError(
+                f"The source {source.name} is down, so its anchors would seem deaf here. "
+                "Wait for it, or restart the server without it."
+            )
+    return site.shown(site.capturing.start(known_places(site, new.places), new.seconds))
 
 
 @router.get("/survey/captures", response_model=list[dict[str, Any]])

@@ -9,6 +9,7 @@ from radiofix.engine.zones import check_zone
 from radiofix.server.records import Name, ZoneShape
 from radiofix.server.routes.common import TheSite
 from radiofix.server.site import Site, engine_zone
+from radiofix.server.spelling import known_building
 
 router = APIRouter(tags=["zones"])
 
@@ -32,7 +33,7 @@ async def get_zone(site: TheSite, name: Name) -> Zone:
 
 @router.put("/zones/{name:name}")
 async def put_zone(site: TheSite, name: Name, shape: ZoneShape) -> Zone:
-    shape = shape.model_copy(update={"building": site.building(shape.building)})
+    shape = shape.model_copy(update={"building": known_building(site, shape.building)})
     check_zone(engine_zone(name, shape))
     async with site.store.editing() as edit:
         edit.put(site.store.zones, name, shape)
