@@ -6,6 +6,7 @@ import { redraw, state } from "./state.js";
 const TOAST_MS = { note: 5000, error: 15000 };
 const PASSING = [0, 429, 502, 503, 504, 507]; // statuses after which an undo can be tried again
 const edits = [];
+let undoing = Promise.resolve();
 let toastTimer;
 
 export function notify(text, { kind = "note", undoable = false } = {}) {
@@ -47,14 +48,19 @@ export function edited(text, revert) {
 
 export const lastEdit = () => edits.at(-1)?.text;
 
-export async function undo() {
-  const edit = edits.pop();
+async function undoLast() {
+  const edit = edits.at(-1);
   if (!edit) return;
+  const forget = () => edits.splice(edits.indexOf(edit), 1);
   try {
     await edit.revert();
   } catch (error) {
-    if (PASSING.includes(error.status)) edits.push(edit);
+    if (!PASSING.includes(error.status)) forget();
     throw error;
   }
+  forget();
   notify(`Undone: ${edit.text}`);
 }
+
+/** One at a time, since an earlier edit's way back starts from where the later one's ends. */
+export const undo = () => (undoing = undoing.then(undoLast, undoLast));
