@@ -101,6 +101,12 @@ def test_what_cannot_be_known_from_a_log_is_said(write, notes):
         assert note in notes.text
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_logarithm_of_no_power_is_not_heard(write):
+    log = write("a,b|-inf,-50|-inf,-60|-70,-inf|")
+    assert levels(load(log, placed=False)) == {"1": {"b": -50}, "2": {"b": -60}, "3": {"a": -70}}
+
+
 def test_several_columns_may_be_ignored_by_a_list(write):
     log = write("A,B,C,D|-50,-60,-70,-80|")
     assert load(log, placed=False, column={"ignore": ["A", "B"]}).anchors == ("C", "D")

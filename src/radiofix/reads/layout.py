@@ -108,10 +108,10 @@ def _anchor_columns(
 
     # Whatever is no measurement should be one or two values that stand for "not heard".
     others = np.sort(np.where(heard, np.nan, values), axis=0)
-    varied = (np.diff(others, axis=0) > 0).sum(axis=0) > 1 + heard.sum(axis=0) // 10
+    varied = (others[1:] > others[:-1]).sum(axis=0) > 1 + heard.sum(axis=0) // 10
     label = text.sum(axis=0) > np.isfinite(values).sum(axis=0)
     faint = 2 * (heard & (dbm > STRONGEST_USUAL_DBM)).sum(axis=0) > n_rows
-    counter = (n_rows > 5) & (np.diff(values, axis=0) == 1).all(axis=0) & (values > 0).any(axis=0)
+    counter = (n_rows > 5) & (values[1:] == values[:-1] + 1).all(axis=0) & (values > 0).any(axis=0)
     rssi = ~(varied | label | faint | counter)
     if varied.sum() > (rssi & heard.any(axis=0)).sum() and not heard.any():
         rssi[:] = False

@@ -163,7 +163,7 @@ def _parts_of_a_day(values: Floats) -> bool:
 
 def _digits_seconds(values: Floats) -> Floats | None:
     """Read 20250417114208 or 250417114208. As Unix milliseconds, neither would be of this century."""
-    if not (np.isfinite(values[0]) and (style := _DIGITS.get(len(f"{values[0]:.0f}")))):
+    if np.isinf(values).any() or not (style := _DIGITS.get(len(f"{values[0]:.0f}"))):
         return None
     whole = pl.Series(values, nan_to_null=True).cast(pl.Int64, strict=False)
     instants = whole.cast(pl.String).str.to_datetime(style, time_unit="us", strict=False)
