@@ -66,6 +66,10 @@ def main() -> None:
 
     dead_m = np.mean([error_m(model, test.filter(pl.col("anchor") != name)) for name in model.anchors])
     print(f"any one anchor removed: {dead_m:.2f} m, {dead_m / whole_m - 1:+.0%} (target +15% at most)")
+    west = survey.filter(pl.col("x") < survey["x"].max() / 3 + survey["x"].min() * 2 / 3)
+    lacking = (radiofix.fit(survey.filter(pl.col("anchor") != name)) for name in model.anchors)
+    added_m = np.mean([error_m(radiofix.fit(west, update=old, anchors=anchors), test) for old in lacking])
+    print(f"any one anchor added by an update of the western third: {added_m:.2f} m")
     other_tags(model, test)
     for gain_db in (2, 6):
         allowing = radiofix.fit(survey, anchors=anchors, set={"gain_db": gain_db})

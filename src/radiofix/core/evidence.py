@@ -40,6 +40,11 @@ class Evidence:
         """(n_entries,): the sample that owns each entry."""
         return np.repeat(np.arange(len(self)), self.heard)
 
+    @property
+    def links(self) -> Ints:
+        """(n_entries,): one ascending number for each pair of sample and anchor."""
+        return self.sample * len(self.anchors) + self.anchor
+
     @classmethod
     def from_dense(cls, rssi_dbm: Floats, anchors: Sequence[str] | None = None) -> Self:
         """Take (n_samples, n_anchors) levels, NaN where unheard, as one read each."""
@@ -86,7 +91,7 @@ class Evidence:
         """
         known = replace(self, anchors=tuple(anchors), anchor=index.astype(np.int32)[self.anchor])
         known = known.keep(known.anchor >= 0)
-        return known._with(known.start, np.argsort(known.sample * len(anchors) + known.anchor, kind="stable"))
+        return known._with(known.start, np.argsort(known.links, kind="stable"))
 
     def with_entries(self, more: Self, rows: Ints) -> Self:
         """Add each sample of `more` to the sample in `rows`, which has none of its anchors."""

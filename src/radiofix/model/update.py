@@ -11,6 +11,7 @@ from radiofix.core.errors import InputError
 from radiofix.core.evidence import Evidence
 from radiofix.core.places import Places
 from radiofix.core.survey import AnchorPositions, Survey
+from radiofix.model.outages import find_outages, with_outages_filled
 from radiofix.model.summary import counted
 from radiofix.radiomap.area import spacing_m
 from radiofix.reads.anchors import match_anchors
@@ -66,7 +67,9 @@ def updated(old: Survey, new: Survey) -> Survey:
     _log.info("Added %s in place of %d older.", counted(len(new) - stale, "sample"), replaced)
     heirs = np.flatnonzero((other >= 0) & ~outdated & (np.arange(len(both)) >= len(old)))
     both = _with_zones(both, len(old), reach_m / _SAME_PLACE)
-    return (_with_unlogged(both, heirs, other[heirs]) if len(heirs) else both).take(~outdated)
+    outages = find_outages(both, (np.arange(len(both)) >= len(old)).astype(np.int64))
+    both = _with_unlogged(both, heirs, other[heirs]) if len(heirs) else both
+    return with_outages_filled(both, outages).take(~outdated)
 
 
 def with_positions(old: AnchorPositions | None, new: AnchorPositions) -> AnchorPositions:

@@ -1,0 +1,60 @@
+"""Anchors that were put up or taken down between two parts of a survey."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import radiofix
+from tests.sites import ANCHORS, BETWEEN, GRID, errors, reads_at, true_dbm
+
+WEST, EAST = GRID[GRID[:, 0] < 5], GRID[GRID[:, 0] > 5]
+WITHOUT_N = {name: at for name, at in ANCHORS.items() if name != "n"}
+MONDAY, TUESDAY = 1.8e9, 1.8e9 + 86400
+
+
+def levels_of(model, anchor):
+    return model.survey.evidence.dense()[:, model.anchors.index(anchor)]
+
+
+@pytest.mark.parametrize("through", ["update", "dates"])
+@pytest.mark.parametrize("order", [1, -1], ids=["put up", "taken down"])
+def test_an_anchor_missing_from_half_the_survey_is_estimated_there(through, order, caplog):
+    parts = [reads_at(EAST, anchors=WITHOUT_N, name="e"), reads_at(WEST, name="w", seed=1)][::order]
+    if through == "update":
+        model = radiofix.fit(parts[1], update=radiofix.fit(parts[0]))
+    else:
+        model = radiofix.fit([p.with_columns(time=t) for p, t in zip(parts, (MONDAY, TUESDAY), strict=True)])
+    assert "made without n," in caplog.text
+    true = true_dbm(model.survey.places.xy_m, {"n": ANCHORS["n"]})[:, 0]
+    assert np.abs(levels_of(model, "n") - true).mean() < 3
+    tested = reads_at(BETWEEN, seed=9, anchors=ANCHORS if order == 1 else WITHOUT_N)
+    assert errors(model.locate(tested), tested).mean() < 1
+
+
+def test_an_anchor_heard_at_one_place_waits_for_more(caplog):
+    old = radiofix.fit(reads_at(GRID, anchors=WITHOUT_N), method="knn")
+    assert radiofix.fit(reads_at([(6.7, 4)], name="new"), update=old).anchors == old.anchors
+    assert "Left out n:" in caplog.text
+
+
+def test_a_wall_that_stops_every_signal_is_no_outage():
+    rooms = [
+        reads_at(WEST, anchors={"a": (0, 0), "b": (0, 8), "c": (4, 4)}, name="w", time=MONDAY),
+        reads_at(EAST, anchors={"d": (12, 0), "e": (12, 8), "f": (7, 4)}, name="e", time=TUESDAY),
+    ]
+    assert (radiofix.fit(rooms, method="knn").survey.evidence.heard == 3).all()
+
+
+def test_silence_within_one_visit_stays_as_measured():
+    reads = reads_at(GRID, time=MONDAY + 60 * np.arange(len(GRID)))
+    model = radiofix.fit(reads.filter((pl.col("anchor") != "n") | (pl.col("x") < 5)), method="knn")
+    assert np.isnan(levels_of(model, "n")).sum() == len(EAST)
+
+
+def test_a_new_anchor_does_not_pull_fixes_into_the_zone_surveyed_with_it():
+    def zoned(xy, **more):
+        return reads_at(xy, zone=np.where(xy[:, 0] < 5, "West", "East"), **more).drop("x", "y")
+
+    old = radiofix.fit(zoned(GRID, anchors=WITHOUT_N))
+    model = radiofix.fit(zoned(WEST, name="w"), update=old)
+    assert radiofix.evaluate(model, zoned(BETWEEN, seed=9)).scores.zone_hit_rate > 0.85
