@@ -6,7 +6,7 @@ import radiofix
 from radiofix.core.errors import InputError
 from radiofix.core.places import Places
 from radiofix.evaluation.advice import advise, suggest_places
-from tests.sites import ANCHORS, BETWEEN, GRID, errors, reads_at
+from tests.sites import ANCHORS, BETWEEN, GRID, errors, reads_at, two_floors
 
 
 def test_an_update_adds_places_and_anchors(tested):
@@ -39,12 +39,12 @@ def test_at_an_old_place_the_newer_measurement_wins(time_s, kept):
 def test_an_update_keeps_the_zones_and_anchors_that_it_says_nothing_of(caplog):
     old = radiofix.fit(reads_at(GRID, zone="Hall"), method="knn")
     some = {"nw": ANCHORS["nw"], "new": (9, 4)}
-    again = reads_at(np.repeat(GRID[:5], 2, axis=0), anchors=some, seed=3, name="again")
+    again = reads_at(np.repeat(GRID[:18], 2, axis=0), anchors=some, seed=3, name="again")
     survey = radiofix.fit(again, update=old).survey
     assert "lacks reads of n, ne, s, se, sw" in caplog.text
-    assert set(survey.places.zone) == {"Hall"} and survey.names[-10] == "again0"
-    levels = pl.DataFrame(survey.evidence.dense()[-10:], survey.evidence.anchors)
-    before = pl.DataFrame(old.survey.evidence.dense()[:5].repeat(2, axis=0), old.anchors)
+    assert set(survey.places.zone) == {"Hall"} and survey.names[-36] == "again0"
+    levels = pl.DataFrame(survey.evidence.dense()[-36:], survey.evidence.anchors)
+    before = pl.DataFrame(old.survey.evidence.dense()[:18].repeat(2, axis=0), old.anchors)
     assert levels.drop("nw", "new").equals(before.drop("nw"))
     np.testing.assert_allclose(levels["nw"], radiofix.fingerprints(again, filter=old.filter)["nw"], atol=1e-4)
 
@@ -77,6 +77,30 @@ def test_a_papers_pipeline_is_not_run_on_another_filter(model, survey):
 def test_an_update_from_another_site_is_refused(model):
     with pytest.raises(InputError, match="shares no anchor"):
         radiofix.fit(reads_at(GRID, anchors={"z": (0, 0)}), update=model)
+
+
+@pytest.mark.parametrize(("unit", "metres"), [("ft", 0.3048), ("cm", 0.01)])
+def test_an_update_in_another_unit_is_refused_until_the_unit_is_given(model, unit, metres):
+    again = reads_at(BETWEEN[:8], seed=3).with_columns(pl.col("x", "y") / metres)
+    with pytest.raises(InputError, match=f"--unit {unit} or --unit m"):
+        radiofix.fit(again, update=model)
+    assert radiofix.fit(again, update=model, method="knn", unit=unit).survey.places.xy_m.max() == 12
+
+
+def test_an_update_in_metres_of_a_survey_in_feet_is_refused():
+    in_feet = radiofix.fit(reads_at(GRID).with_columns(pl.col("x", "y") / 0.3048), unit="ft")
+    with pytest.raises(InputError, match="taken as ft, but by its reads they are in m"):
+        radiofix.fit(reads_at(BETWEEN[:8], seed=3), update=in_feet)
+
+
+def test_an_update_on_the_wrong_floor_does_not_replace_that_floor(caplog):
+    old, upstairs = radiofix.fit(two_floors(GRID)), two_floors(GRID[::5], seed=7).filter(floor=2)
+    radiofix.fit(upstairs, update=old, method="knn")
+    assert "Check the floor" not in caplog.text
+    with pytest.raises(InputError, match="on floor 1 are like those of floor 2"):
+        radiofix.fit(upstairs.with_columns(floor=1), update=old)
+    radiofix.fit(upstairs.with_columns(floor=22), update=old, method="knn")
+    assert "on floor 22 are like those of floor 2" in caplog.text
 
 
 def test_a_clean_survey_gets_no_accusation(model):

@@ -20,6 +20,7 @@ from radiofix.model.methods import fitter
 from radiofix.model.model import Model, Validation
 from radiofix.model.outages import find_outages, visits, with_outages_filled
 from radiofix.model.recipe import Recipe
+from radiofix.model.slips import check_labels
 from radiofix.model.strays import without_strays
 from radiofix.model.training import cells_for, plan_trial, train_and_try, usable
 from radiofix.model.update import updated, with_positions
@@ -74,6 +75,8 @@ def fit(
         recipe = recipe.resolved(choose_filter(reads) if recipe.learns_filter else filter)
         samples = reads.survey(recipe.filter)
         _tell_unheard(samples)
+        if update:
+            check_labels(update, samples, unit_given=reading.unit is not None)
         samples = with_outages_filled(samples, find_outages(samples, visits(samples)))
         samples = without_strays(usable(updated(update.survey, samples) if update else samples))
     except InputError as error:
