@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import polars as pl
 import pytest
 
@@ -99,6 +101,22 @@ def test_what_cannot_be_known_from_a_log_is_said(write, notes):
     load(write("time,anchor,rssi|52000,a,-50|"), placed=False, window=1)
     for note in ("column z is not used", "no reads of tag carr.", "taken as seconds"):
         assert note in notes.text
+
+
+@pytest.mark.parametrize(
+    ("times", "doubt"),
+    [
+        ([52_000 + 100 * k + k % 3 for k in range(50)], "call the column time_ms"),
+        ([*range(114_230, 114_260), *range(114_300, 114_330)], "as 11:42:08"),
+        (range(114_230, 114_330), None),
+        (range(0, 3_600, 60), None),
+    ],
+)
+def test_whole_numbers_that_do_not_step_like_seconds_need_a_unit(write, times, doubt):
+    rows = "".join(f"{time},{anchor},-50|" for time in times for anchor in "ab")
+    with pytest.raises(InputError, match=doubt) if doubt else nullcontext():
+        load(write(f"time,anchor,rssi|{rows}"), placed=False, window=1)
+    assert len(load(write(f"time_s,anchor,rssi|{rows}"), placed=False, window=1).names) == len(times)
 
 
 @pytest.mark.filterwarnings("error")

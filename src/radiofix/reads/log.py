@@ -18,7 +18,7 @@ from radiofix.reads.numbers import matrix, numbers
 from radiofix.reads.options import ReadOptions
 from radiofix.reads.scales import measured, to_dbm
 from radiofix.reads.table import UNNAMED, Rows, Table
-from radiofix.reads.times import DATED_S, Clock, finer_than_seconds
+from radiofix.reads.times import DATED_S, Clock, finer_than_seconds, unlike_seconds
 
 NOT_HEARD = "values that are no measurement, taken as not heard"
 REPEATS = "repeated rows, which share a time finer than a second"
@@ -101,6 +101,13 @@ class Log:
             and not names.split_unit(column)[1]
             and str(rows.frame[column][0]).replace(".", "").isdigit()
         ):
+            roles = self.layout.roles
+            links = rows.frame.select(roles[role] for role in ("tag", "reader", "anchor") if role in roles)
+            if doubt := unlike_seconds(time_s, links):
+                raise InputError(
+                    f"{self.table.name}: the numbers in column {column} {doubt} "
+                    "If they are seconds, call the column time_s."
+                )
             self.notes.append(
                 f"the numbers in column {column} were taken as seconds. If they are milliseconds, "
                 "call the column time_ms."

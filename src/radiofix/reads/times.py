@@ -17,6 +17,8 @@ _DAY_S = 86400
 _EPOCH_DAY = 25569  # 1970-01-01, as a spreadsheet counts days
 _LATEST_S = 1e10  # the year 2286
 DATED_S = 1e8  # a smaller time has no date: it counts from midnight, or from when a device started
+_TELLING_TIMES = 20  # fewer show no pattern
+_SLOW_RADIO_S = 20  # between two reads of one tag by one anchor
 _ISO = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f")
 _ISO_START = re.compile(r"\d{4}-\d\d-\d\d[T ]")
 _PARTS = (
@@ -139,6 +141,23 @@ def date_text(time_s: float) -> str:
 
 def finer_than_seconds(time_s: Floats) -> bool:
     return bool((time_s > np.floor(time_s)).any())
+
+
+def unlike_seconds(counts: Floats, links: pl.DataFrame) -> str:
+    """Say what else whole numbers seem to count, if anything. `links` has each one's tag and anchor."""
+    distinct = np.unique(counts)
+    if len(distinct) < _TELLING_TIMES:
+        return ""
+    minute, second = np.divmod(distinct, 100)
+    if second.max() < 60 and (minute % 100).max() < 60 and 1 < len(np.unique(minute)) < len(distinct) / 5:
+        return "look like times of day, such as 114208. Write those as 11:42:08."
+    link = links.hash_rows().to_numpy() if links.width else np.zeros(len(counts))
+    order = np.lexsort((counts, link))
+    gaps = np.diff(counts[order])[np.diff(link[order]) == 0]
+    jitters = np.gcd.reduce(np.diff(distinct).astype(np.int64)) == 1  # as a board's millis() does
+    if jitters and gaps.any() and np.median(gaps[gaps > 0]) >= _SLOW_RADIO_S:
+        return "are far apart for seconds. If they are milliseconds, call the column time_ms."
+    return ""
 
 
 def _spreadsheet_days(values: Floats, column: str) -> bool:
