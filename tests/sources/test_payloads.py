@@ -89,6 +89,12 @@ def only_read(decoded):
             ("keys", "hall", -71.25),
         ),
         (
+            '{"id":"keys","rssi":-70,"distance":inf,"speed":-nan}',
+            "espresense/devices/keys/hall",
+            {"preset": "espresense"},
+            ("keys", "hall", -70),
+        ),
+        (
             {"id": MAC, "rssi": -71},
             "home/hall/BTtoMQTT/0201",
             {"preset": "openmqttgateway"},

@@ -1,5 +1,6 @@
 """Reads from JSON records or bare numbers, wherever the settings say that their parts are."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,7 @@ from radiofix.sources.values import (
 )
 
 _NO_READING = ("nan", "none", "null")  # as ESPHome and the like publish once a tag is out of range
+_BARE_NAN = re.compile(r'(?<=":)\s*-?(?:nan|inf)(?=\s*[,}])')
 
 
 class MappedParser:
@@ -34,6 +36,7 @@ class MappedParser:
     def __call__(self, text: str, given: dict[str, str], origin: str, out: Collector) -> None:
         if text.strip().lower() in _NO_READING:
             return
+        text = _BARE_NAN.sub("null", text) if self._config.layout.bare_nan else text
         given = {role: part for role, part in given.items() if role not in self._config.fields}
         out.each(self._records(text), lambda record: self._add(record, given, origin, out), "a record")
 

@@ -57,6 +57,7 @@ class Preset:
     marker: Role | None = None  # a record without this field is some other event, not a faulty read
     not_heard: tuple[float, ...] = ()
     tag_is_epc: bool = False  # EPCs go into capitals, so that readers of two makes agree on a tag
+    bare_nan: bool = False  # whether its JSON may hold nan and inf, as C prints them
 
 
 _BLE_NO_READING = (0, 127, -127, -128)
@@ -66,7 +67,9 @@ PRESETS = {
         "radiofix/reads",
         {role: role for role in ("tag", "anchor", "rssi", "time", "frequency", "phase")},
     ),
-    "espresense": Preset("espresense/devices/{tag}/{anchor}", {"rssi": "rssi"}, "rssi", _BLE_NO_READING),
+    "espresense": Preset(
+        "espresense/devices/{tag}/{anchor}", {"rssi": "rssi"}, "rssi", _BLE_NO_READING, bare_nan=True
+    ),
     "openmqttgateway": Preset(
         "home/{anchor}/BTtoMQTT/+", {"tag": "id", "rssi": "rssi"}, "rssi", _BLE_NO_READING
     ),
