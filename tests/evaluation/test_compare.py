@@ -124,6 +124,8 @@ def test_floors_are_scored_for_an_own_estimator_too(lab):
     upstairs = lab.survey.with_columns(pl.col("sample", "anchor") + "'", floor=1)
     house = pl.concat([lab.survey.with_columns(floor=0), upstairs])
     assert compare(house, methods={"ridge": Ridge()}).table["floor_hit_rate"].to_list() == [1, 1]
+    apart = house.with_columns(building=pl.format("B{}", "floor"), floor=0)
+    assert compare(apart, methods={"ridge": Ridge()}).table["building_hit_rate"].to_list() == [1, 1]
 
 
 def test_a_survey_of_zones_is_scored_by_the_share_of_wrong_zones(office):

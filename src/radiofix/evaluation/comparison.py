@@ -21,7 +21,16 @@ from radiofix.evaluation.outside import UNKNOWN_FLOOR
 
 BASELINE = "3-NN"
 _JSON_VERSION = 1
-_SCORES = ("median_m", "p75_m", "p90_m", "p95_m", "rmse_m", "floor_hit_rate", "zone_hit_rate")
+_SCORES = (
+    "median_m",
+    "p75_m",
+    "p90_m",
+    "p95_m",
+    "rmse_m",
+    "floor_hit_rate",
+    "building_hit_rate",
+    "zone_hit_rate",
+)
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,13 @@ def summary(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
         ),
         f"Against {BASELINE}": ranges(_against(comparison, BASELINE), f"+{form}"),
     }
-    optional = {"median_m": "Median", "p90_m": "90th", "floor_hit_rate": "Floor", "zone_hit_rate": "Zone"}
+    optional = {
+        "median_m": "Median",
+        "p90_m": "90th",
+        "floor_hit_rate": "Floor",
+        "building_hit_rate": "Building",
+        "zone_hit_rate": "Zone",
+    }
     for key, title in optional.items():
         if key in table.columns and comparison.in_metres:
             columns[title] = [number(value, form if key.endswith("_m") else ".1%") for value in table[key]]
