@@ -14,8 +14,9 @@ from radiofix.model.fitting import fit
 from radiofix.reads.batch import ReadBatch
 from radiofix.reads.options import ReadOptions
 from radiofix.server.demo_plan import MARGIN_M, METRES_PER_PIXEL, plan_svg
+from radiofix.server.frames import Moves
 from radiofix.server.plans import describe_plan
-from radiofix.server.records import AnchorPlace, Asset, Capture, Floor, ZoneShape
+from radiofix.server.records import AnchorPlace, Asset, Capture, Floor, Move, ZoneShape
 from radiofix.server.running import run_site
 from radiofix.server.site import Site
 from radiofix.simulation.geometry import random_points
@@ -65,10 +66,11 @@ def serve_demo(
         await site.survey.import_file(folder / "survey.csv", ReadOptions(), replace=False)
         await _furnish(site, room)
         await site.install_model(folder / "model.rfx")
-        building = _Building(room)
+        assert site.models.current
+        building, first_model = _Building(room), site.models.current.id
         on_ready(await links.get())
         while True:
-            site.deliver(building.reads(site.capturing.captures()))
+            site.deliver(building.reads(site.capturing.captures(), site.models.moves_of(first_model)))
             await asyncio.sleep(_TICK_S)
 
     run_site(folder, host=host, port=port, simulated=True, feed=feed, on_ready=links.put_nowait)
@@ -105,10 +107,10 @@ class _Building:
         self._still = {_TAGS[name]: Places.at([(x, y)], floor) for name, (x, y, floor) in _STILL.items()}
         self._began_s, self._rng = time.monotonic(), np.random.default_rng(0)
 
-    def reads(self, captures: list[Capture]) -> ReadBatch:
+    def reads(self, captures: list[Capture], moves: Moves) -> ReadBatch:
         """A tag that is being captured is carried to the place of the capture. A still one stays there."""
         since_s = time.monotonic() - self._began_s
-        carried = {c.tag: at for c in captures if c.state == "recording" and (at := self._place_of(c))}
+        carried = {c.tag: at for c in captures if c.state == "recording" and (at := self._place_of(c, moves))}
         self._still |= {tag: at for tag, at in carried.items() if tag in self._still}
         tags = {tag: walk.at(since_s) for tag, walk in self._walks.items()} | self._still
         if since_s % _FLAKY_PERIOD_S > _FLAKY_ON_S:
@@ -120,10 +122,12 @@ class _Building:
         )
         return ReadBatch.of(reads["tag"].to_list(), reads["anchor"].to_list(), reads["rssi"].to_numpy())
 
-    def _place_of(self, capture: Capture) -> Places | None:
+    def _place_of(self, capture: Capture, moves: Moves) -> Places | None:
+        """`moves` lead from the building's coordinates to those of the rescaled floors."""
         if capture.x is not None and capture.y is not None:
             is_inside = 0 <= capture.floor < self._room.floors
-            return Places.at([(capture.x, capture.y)], capture.floor) if is_inside else None
+            xy_m = moves.get(capture.key, Move()).undone().point(capture.x, capture.y)
+            return Places.at([xy_m], capture.floor) if is_inside else None
         for area in self._room.areas:
             if area.name.casefold() == (capture.zone or "").casefold():
                 return Places.at(random_points(shapely.Polygon(area.polygon), 1, self._rng), area.floor)
