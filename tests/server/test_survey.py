@@ -123,6 +123,7 @@ def test_from_an_empty_site_to_a_live_fix(tmp_path, model_file):
         exported = server.api.get("/survey.csv").content
         (tmp_path / "survey.csv").write_bytes(exported)
         assert len(radiofix.fingerprints(tmp_path / "survey.csv")) == 12
+        assert server.api.post("/survey", content=exported).status_code == 409
         imported = server.call("POST", "/survey", content=exported, params={"replace": True})
         assert (imported["captures"], imported["reads"]) == (12, 11 * 100 + 12)
         before, after = (
@@ -131,6 +132,18 @@ def test_from_an_empty_site_to_a_live_fix(tmp_path, model_file):
         )
         assert before.columns == after.columns
         np.testing.assert_allclose(before.drop("anchor"), after.drop("anchor"), rtol=0, atol=1e-5)
+
+
+def test_a_file_that_has_grown_adds_only_its_new_places(tmp_path):
+    survey = room_survey()
+    with Server(tmp_path / "site") as server:
+        first = server.call("POST", "/survey", content=survey.filter(pl.col("x") < 5).write_csv())
+        second = server.call("POST", "/survey", content=survey.write_csv())
+        assert first["reads"] + second["reads"] == len(survey) and "has already" in str(second["notes"])
+        weaker = survey.with_columns(pl.col("rssi") - 1).write_csv()
+        assert server.call("POST", "/survey", content=weaker)["reads"] == len(survey)
+        assert server.api.post("/survey", content=weaker).status_code == 409
+        assert server.api.post("/survey", content=server.api.get("/survey.csv").content).status_code == 409
 
 
 def test_a_correction_adds_to_a_model_from_a_file_whatever_that_file_s_units(tmp_path):

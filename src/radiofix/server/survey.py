@@ -5,7 +5,8 @@ import hashlib
 import io
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +15,7 @@ import polars as pl
 from pydantic import ValidationError
 
 from radiofix.core.errors import InputError
+from radiofix.model.summary import counted
 from radiofix.reads.options import ReadOptions
 from radiofix.reads.reading import read
 from radiofix.server.errors import ConflictError, NotFoundError
@@ -108,6 +110,16 @@ class SiteSurvey:
         found = await asyncio.to_thread(
             lambda: [one for part in _by_kind(path) for one in _by_place(path, part, options, note)]
         )
+        if not replace:
+            known = _by_spot(self.captures())
+            new = [one for one in found if not _repeats(one[0], known[_spot(one[0])])]
+            if not new:
+                raise ConflictError("The survey has all of this file's reads already, so nothing was added.")
+            if len(new) < len(found):
+                note(
+                    f"Left out {counted(len(found) - len(new), 'place')} whose reads the survey has already."
+                )
+            found = new
         captures = [(capture.model_copy(update={"id": self.new_id()}), reads) for capture, reads in found]
         await self.save(captures, [capture.id for capture in self.captures()] if replace else [])
         return [capture for capture, _ in captures]
@@ -151,6 +163,36 @@ def parquet(reads: pl.DataFrame) -> bytes:
     file = io.BytesIO()
     reads.write_parquet(file, statistics=False)
     return file.getvalue()
+
+
+def _spot(capture: Capture) -> Hashable:
+    xy = (metres and round(metres, 3) for metres in (capture.x, capture.y))
+    return (*xy, capture.level, capture.zone or None)
+
+
+def _by_spot(captures: Sequence[Capture]) -> dict[Hashable, list[Capture]]:
+    there = defaultdict(list)
+    for capture in captures:
+        there[_spot(capture)].append(capture)
+    return there
+
+
+def _repeats(new: Capture, there: Sequence[Capture]) -> bool:
+    """Whether a capture has the reads of one at its place, or of all of them, as an export joins them."""
+
+    def totals(captures: Sequence[Capture]) -> dict[str, tuple[int, float]]:
+        found: dict[str, tuple[int, float]] = {}
+        for count in (count for capture in captures for count in capture.anchors):
+            reads, sum_dbm = found.get(count["anchor"], (0, 0.0))
+            found[count["anchor"]] = reads + count["reads"], sum_dbm + count["reads"] * count["rssi"]
+        return found
+
+    own = totals([new])
+    return any(
+        own.keys() == old.keys()
+        and all(n == old[name][0] and abs(dbm - old[name][1]) < 0.11 * n for name, (n, dbm) in own.items())
+        for old in map(totals, [there, *([capture] for capture in there)])
+    )
 
 
 def _by_kind(path: Path) -> Sequence[Path | pl.DataFrame]:
