@@ -29,7 +29,7 @@ def fill(folder: SiteFolder, rows: int, end_s: int) -> None:
         connection.execute(f"{counting} INSERT INTO tags (name) SELECT 'tag' || i FROM n", [TAGS])
         fixes = f"{tag}, {time_s}, i % 97 / 3.0, i % 89 / 3.0, 0, 1.5, {zone}, 'ok', NULL"
         connection.execute(f"{counting} INSERT INTO fixes SELECT {fixes} FROM n", [rows])
-        events = f"{time_s}, {tag}, {zone}, 'enter' FROM n WHERE i % 10 = 0"
+        events = f"{time_s}, {tag}, {zone}, iif(i % 10, 'exit', 'enter') FROM n WHERE i % 10 IN (0, 9)"
         connection.execute(f"{counting} INSERT INTO zone_events SELECT {events}", [rows])
         connection.execute("UPDATE written SET time = ?", [end_s])
 

@@ -60,6 +60,29 @@ def test_time_in_zones_by_hand(history):
     assert history.time_in_zones("t", 200, 300) == history.time_in_zones("t", 500, 600) == []
 
 
+def event(time, zone, kind):
+    return {"time": time, "tag": "t", "zone": zone, "event": kind}
+
+
+def test_time_at_a_shelf_counts_for_the_hall_around_it_too(history):
+    fixes, events = [fix("t", 0, zone="hall")], [event(0, "hall", "enter")]
+    for at in range(10, 3010, 10):  # 4 s at the shelf, in each of 300 rounds
+        fixes += [fix("t", at, zone="shelf"), fix("t", at + 4, zone="hall")]
+        events += [event(at, "shelf", "enter"), event(at + 4, "shelf", "exit")]
+    history.write(fixes, events, 3010)
+    assert history.zones_entered("t") == ["hall"]
+    assert history.time_in_zones("t", *ALWAYS) == [
+        {"zone": "hall", "seconds": 3010, "visits": 1},
+        {"zone": "shelf", "seconds": 1200, "visits": 300},
+    ]
+    list(history.prune(2001, ()))
+    assert [e["time"] for e in history.zone_events(-math.inf, 2001)] == [2000, 0]
+    assert history.time_in_zones("t", 2992, 3002) == [
+        {"zone": "hall", "seconds": 10, "visits": 1},
+        {"zone": "shelf", "seconds": 4, "visits": 2},
+    ]
+
+
 def test_the_time_that_the_server_was_down_counts_for_no_zone(folder, history):
     history.write([fix("t", 100, zone="dock")], [], 100)
     history.write([], [], 160)

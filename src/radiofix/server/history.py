@@ -3,29 +3,45 @@
 import math
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 from typing import Any
-
-from typing_extensions import TypedDict
 
 from radiofix.core.fixes import LOST
 from radiofix.server import limits
 from radiofix.server.database import Database, insert
 from radiofix.server.fixes import Fix, ZoneEvent
 from radiofix.server.records import Floor, Move
+from radiofix.server.stays import Stay, stays
 
 _FIELDS = "time, x, y, floor, radius, zone, status, building"
 _LAST = "fixes.tag = tags.id AND time = (SELECT max(time) FROM fixes WHERE tag = tags.id)"
 _SLICE_S = 0.1  # how long deleting may keep new fixes waiting
-_SLICE_ROWS = 20_000
-_RECALLED_EVENTS = 200  # of each tag that comes back, as thousands do at a restart
-
-
-class Stay(TypedDict):
-    zone: str | None
-    seconds: float
-    visits: int
+_SLICE_ROWS = 5_000
+# Steps through the index from zone to zone, so that it costs the same however many events the tag has.
+_ENTERED = """
+    WITH RECURSIVE zones(name) AS (
+        SELECT min(zone) FROM zone_events WHERE tag = ?1
+        UNION ALL
+        SELECT (SELECT min(zone) FROM zone_events WHERE tag = ?1 AND zone > name) FROM zones
+        WHERE name IS NOT NULL
+    )
+    SELECT name FROM zones WHERE 'enter' = (
+        SELECT event FROM zone_events WHERE tag = ?1 AND zone = name AND time <= ?2
+        ORDER BY time DESC, rowid DESC LIMIT 1
+    )
+"""
+# An entry that still held at that time stays while its tag has later fixes.
+_OLD_EVENTS = """
+    SELECT rowid FROM zone_events AS old WHERE time < ?1 AND (
+        event = 'exit'
+        OR NOT EXISTS (SELECT 1 FROM fixes WHERE tag = old.tag AND time >= ?1)
+        OR EXISTS (
+            SELECT 1 FROM zone_events WHERE tag = old.tag AND zone = old.zone
+            AND time >= old.time AND time < ?1 AND rowid > old.rowid
+        )
+    ) ORDER BY time LIMIT ?2
+"""
 
 
 class History:
@@ -118,13 +134,19 @@ class History:
         if since > until:
             return []
         first = min([since] + [fix["time"] for fix in self.before(tag, since)])
+        entered, number = self.zones_entered(tag, since), self._ids.get(tag)
         with self.database.connection() as connection:
-            rows = connection.execute(
-                "SELECT max(time, ?), zone, status = ? FROM fixes"
+            fixes = connection.execute(
+                "SELECT max(time, ?), zone, iif(status = ?, 'lost', 'found') FROM fixes"
                 " WHERE tag = ? AND time BETWEEN ? AND ? ORDER BY time",
-                [since, LOST, self._ids.get(tag), first, until],
+                [since, LOST, number, first, until],
             )
-            return _stays(chain(rows, [(until, None, True)]))
+            events = connection.execute(
+                "SELECT time, zone, event FROM zone_events"
+                " WHERE tag = ? AND time > ? AND time <= ? ORDER BY time, rowid",
+                [number, since, until],
+            )
+            return stays(chain(fixes, [(until, None, "lost")]), events, entered)
 
     def zone_events(
         self, since: float, until: float, *, tag: str | None = None, zone: str | None = None, limit: int = -1
@@ -145,13 +167,10 @@ class History:
             ZoneEvent(time=time_s, tag=name, zone=where, event=event) for time_s, name, where, event in rows
         ]
 
-    def zones_entered(self, tag: str) -> list[str]:
+    def zones_entered(self, tag: str, until: float = math.inf) -> list[str]:
         """Return the zones that a tag has entered and not left."""
-        if tag not in self:
-            return []
-        events = self.zone_events(-math.inf, math.inf, tag=tag, limit=_RECALLED_EVENTS)
-        last = {event["zone"]: event["event"] for event in reversed(events)}
-        return [zone for zone, event in last.items() if event == "enter"]
+        rows = self.database.rows(_ENTERED, self._ids[tag], until) if tag in self else []
+        return [zone for (zone,) in rows]
 
     def move(self, floor: Floor, move: Move, until_s: float) -> None:
         self.database.change(
@@ -189,8 +208,8 @@ class History:
 
     def prune(self, before_s: float, listed: Collection[str]) -> Iterator[bool]:
         """Delete what is older, pausing often. The last fix of a listed or followed tag stays."""
-        old = "SELECT rowid FROM zone_events WHERE time < ? LIMIT ?"
-        while self.database.change(f"DELETE FROM zone_events WHERE rowid IN ({old})", before_s, _SLICE_ROWS):
+        old = f"DELETE FROM zone_events WHERE rowid IN ({_OLD_EVENTS})"
+        while self.database.change(old, before_s, _SLICE_ROWS):
             yield True
         names = list(self._ids)
         while names:
@@ -209,21 +228,6 @@ class History:
             with self.database.connection() as connection:
                 connection.executescript("PRAGMA incremental_vacuum(2000)")
             yield True
-
-
-def _stays(fixes: Iterable[tuple[float, str | None, bool]]) -> list[Stay]:
-    """Add up the time between fixes, given as time, zone and whether it is lost. The last must be lost."""
-    stays: dict[str | None, Stay] = {}
-    inside: Stay | None = None
-    entered_s = 0.0
-    for time_s, zone, lost in fixes:
-        now = None if lost else stays.setdefault(zone, {"zone": zone, "seconds": 0.0, "visits": 0})
-        if now is not inside:
-            if inside is not None:
-                inside["seconds"] = round(inside["seconds"] + time_s - entered_s, 3)
-                inside["visits"] += 1
-            inside, entered_s = now, time_s
-    return sorted(stays.values(), key=lambda stay: -stay["seconds"])
 
 
 def _prune_tag(connection: sqlite3.Connection, tag: int, before_s: float, listed: bool) -> bool:

@@ -34,6 +34,7 @@ _HISTORY = [
     );
     CREATE INDEX zone_events_by_time ON zone_events (time);
     CREATE INDEX zone_events_by_tag ON zone_events (tag, time);
+    CREATE INDEX zone_events_by_tag_and_zone ON zone_events (tag, zone, time);
     CREATE INDEX zone_events_by_zone ON zone_events (zone, time);
     CREATE TABLE written (time REAL NOT NULL);  -- one row: the last step that was written
     INSERT INTO written VALUES (0)

@@ -20,9 +20,9 @@ from radiofix.server.assets import same_tag, spellings
 from radiofix.server.errors import NotFoundError
 from radiofix.server.fixes import Fix, ZoneEvent, fix_table, number
 from radiofix.server.guard import API
-from radiofix.server.history import Stay
 from radiofix.server.records import Name
 from radiofix.server.routes.common import Json, TheSite, attachment, csv_answer
+from radiofix.server.stays import Stay
 
 router = APIRouter(tags=["tags"])
 
