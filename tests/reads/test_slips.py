@@ -1,5 +1,6 @@
 from contextlib import nullcontext
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -108,11 +109,15 @@ def test_what_cannot_be_known_from_a_log_is_said(write, notes):
     [
         ([52_000 + 100 * k + k % 3 for k in range(50)], "call the column time_ms"),
         ([*range(114_230, 114_260), *range(114_300, 114_330)], "as 11:42:08"),
+        ([*np.arange(114_230.5, 114_260), *np.arange(114_300.5, 114_330)], "as 11:42:08"),
+        (range(200_000_000, 200_005_000, 100), "call the column time_ms"),
+        (range(5_000_000, 9_000_000, 100_001), "call the column time_us"),
+        (range(1_700_000_000, 1_700_005_000, 101), None),
         (range(114_230, 114_330), None),
         (range(0, 3_600, 60), None),
     ],
 )
-def test_whole_numbers_that_do_not_step_like_seconds_need_a_unit(write, times, doubt):
+def test_bare_numbers_that_do_not_step_like_seconds_need_a_unit(write, times, doubt):
     rows = "".join(f"{time},{anchor},-50|" for time in times for anchor in "ab")
     with pytest.raises(InputError, match=doubt) if doubt else nullcontext():
         load(write(f"time,anchor,rssi|{rows}"), placed=False, window=1)

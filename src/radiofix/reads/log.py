@@ -18,12 +18,13 @@ from radiofix.reads.numbers import matrix, numbers
 from radiofix.reads.options import ReadOptions
 from radiofix.reads.scales import measured, to_dbm
 from radiofix.reads.table import UNNAMED, Rows, Table
-from radiofix.reads.times import DATED_S, Clock, finer_than_seconds, unlike_seconds
+from radiofix.reads.times import Clock, finer_than_seconds, unlike_seconds
 
 NOT_HEARD = "values that are no measurement, taken as not heard"
 REPEATS = "repeated rows, which share a time finer than a second"
 OTHER_TAGS = "rows of other tags"
 
+_UNIX_S = 1.2e9  # the year 2008; a board counts as many milliseconds in two weeks
 _ROUNDED_ID = re.compile(r"^\d[.,]\d+[eE]\+\d\d$", re.MULTILINE)
 _RADIO_MHZ = (300, 7200)  # from the UHF ISM bands to 6 GHz Wi-Fi; a channel index stays below
 
@@ -96,8 +97,7 @@ class Log:
         column = self.layout.roles["time"]
         if (
             self.n_rows == len(rows) > 0
-            and 1000 < time_s.max() < DATED_S
-            and not finer_than_seconds(time_s)
+            and 1000 < time_s.max() < _UNIX_S
             and not names.split_unit(column)[1]
             and str(rows.frame[column][0]).replace(".", "").isdigit()
         ):
@@ -108,10 +108,11 @@ class Log:
                     f"{self.table.name}: the numbers in column {column} {doubt} "
                     "If they are seconds, call the column time_s."
                 )
-            self.notes.append(
-                f"the numbers in column {column} were taken as seconds. If they are milliseconds, "
-                "call the column time_ms."
-            )
+            if not finer_than_seconds(time_s):
+                self.notes.append(
+                    f"the numbers in column {column} were taken as seconds. If they are milliseconds, "
+                    "call the column time_ms."
+                )
 
     def _numeric(self) -> list[str]:
         """The columns that the parser may turn into numbers at once."""

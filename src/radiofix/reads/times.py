@@ -144,20 +144,23 @@ def finer_than_seconds(time_s: Floats) -> bool:
 
 
 def unlike_seconds(counts: Floats, links: pl.DataFrame) -> str:
-    """Say what else whole numbers seem to count, if anything. `links` has each one's tag and anchor."""
-    distinct = np.unique(counts)
-    if len(distinct) < _TELLING_TIMES:
+    """Say what else bare numbers seem to count, if anything. `links` has each one's tag and anchor."""
+    whole = np.unique(counts.astype(np.int64))
+    if len(whole) < _TELLING_TIMES:
         return ""
-    minute, second = np.divmod(distinct, 100)
-    if second.max() < 60 and (minute % 100).max() < 60 and 1 < len(np.unique(minute)) < len(distinct) / 5:
+    minute, second = np.divmod(whole, 100)
+    if second.max() < 60 and (minute % 100).max() < 60 and 1 < len(np.unique(minute)) < len(whole) / 5:
         return "look like times of day, such as 114208. Write those as 11:42:08."
     link = links.hash_rows().to_numpy() if links.width else np.zeros(len(counts))
     order = np.lexsort((counts, link))
     gaps = np.diff(counts[order])[np.diff(link[order]) == 0]
-    jitters = np.gcd.reduce(np.diff(distinct).astype(np.int64)) == 1  # as a board's millis() does
-    if jitters and gaps.any() and np.median(gaps[gaps > 0]) >= _SLOW_RADIO_S:
-        return "are far apart for seconds. If they are milliseconds, call the column time_ms."
-    return ""
+    gap = np.median(gaps[gaps > 0]) if gaps.any() else 0
+    step = np.gcd.reduce(np.diff(whole))
+    on_a_timer = 1 < step < 100 or step in (120, 300, 600, 900)  # as people set one, in seconds
+    if gap < _SLOW_RADIO_S or (on_a_timer and gap < 10 * step):
+        return ""
+    unit = "milliseconds, call the column time_ms" if gap < 5000 else "microseconds, call the column time_us"
+    return f"are far apart for seconds. If they are {unit}."
 
 
 def _spreadsheet_days(values: Floats, column: str) -> bool:
