@@ -146,6 +146,15 @@ def test_a_file_that_has_grown_adds_only_its_new_places(tmp_path):
         assert server.api.post("/survey", content=server.api.get("/survey.csv").content).status_code == 409
 
 
+def test_a_place_that_has_grown_is_stored_once(tmp_path):
+    survey = room_survey()
+    with Server(tmp_path / "site") as server:
+        for part in (survey.head(len(survey) // 2 + 3), survey):
+            server.call("POST", "/survey", content=part.write_csv())
+        captures = server.get("/survey/captures")
+        assert (len(captures), sum(capture["reads"] for capture in captures)) == (30, len(survey))
+
+
 def test_a_correction_adds_to_a_model_from_a_file_whatever_that_file_s_units(tmp_path):
     in_feet = room_survey().with_columns(pl.col("x", "y") / 0.3048, -pl.col("rssi"), time=1e9, floor=0)
     radiofix.fit(in_feet, unit="ft", rssi_scale="negated").save(tmp_path / "feet.rfx")

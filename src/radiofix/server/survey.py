@@ -5,7 +5,7 @@ import hashlib
 import io
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Literal
@@ -28,6 +28,7 @@ ENOUGH_READS = 20  # of one anchor: their mean then has under a quarter of one r
 _RESTORABLE_S = 86400.0
 
 Kind = Literal["coordinates", "zones"]
+Filled = tuple[Capture, pl.DataFrame]  # with its reads
 
 # A capture's reads. `sample` numbers the samples within it, from 0.
 READS = pl.Schema(
@@ -85,7 +86,7 @@ class SiteSurvey:
         listed = [(c.id, c.time, c.x, c.y, c.level, c.zone) for c in self.captures()]
         return hashlib.sha256(repr(listed).encode()).hexdigest()[:12]
 
-    async def save(self, captures: Sequence[tuple[Capture, pl.DataFrame]], replacing: Sequence[int]) -> None:
+    async def save(self, captures: Sequence[Filled], replacing: Sequence[int]) -> None:
         files = await asyncio.to_thread(lambda: [parquet(reads) for _, reads in captures])
         async with self._store.editing() as edit:
             self._delete(edit, replacing)
@@ -110,18 +111,13 @@ class SiteSurvey:
         found = await asyncio.to_thread(
             lambda: [one for part in _by_kind(path) for one in _by_place(path, part, options, note)]
         )
-        if not replace:
-            known = _by_spot(self.captures())
-            new = [one for one in found if not _repeats(one[0], known[_spot(one[0])])]
-            if not new:
-                raise ConflictError("The survey has all of this file's reads already, so nothing was added.")
-            if len(new) < len(found):
-                note(
-                    f"Left out {counted(len(found) - len(new), 'place')} whose reads the survey has already."
-                )
-            found = new
-        captures = [(capture.model_copy(update={"id": self.new_id()}), reads) for capture, reads in found]
-        await self.save(captures, [capture.id for capture in self.captures()] if replace else [])
+        new, outgrown = (found, self.captures()) if replace else await asyncio.to_thread(self._news, found)
+        if not new:
+            raise ConflictError("The survey has all of this file's reads already, so nothing was added.")
+        if len(new) < len(found):
+            note(f"Left out {counted(len(found) - len(new), 'place')} whose reads the survey has already.")
+        captures = [(capture.model_copy(update={"id": self.new_id()}), reads) for capture, reads in new]
+        await self.save(captures, [capture.id for capture in outgrown])
         return [capture for capture, _ in captures]
 
     def table(self, captures: Sequence[Capture]) -> pl.DataFrame:
@@ -144,6 +140,21 @@ class SiteSurvey:
         table = reads.join(places, on="id", maintain_order="left")
         table = table.with_columns(sample=pl.format("c{}s{}", "id", pl.col("sample") + 1)).drop("id")
         return table.select(column.name for column in table if column.null_count() < len(table))
+
+    def _news(self, found: Sequence[Filled]) -> tuple[list[Filled], list[Capture]]:
+        """Return the captures that have reads which the survey lacks, and the old ones that those include."""
+        known: dict[Hashable, list[Capture]] = defaultdict(list)
+        for capture in self.captures():
+            known[_spot(capture)].append(capture)
+        new, outgrown = [], []
+        for capture, reads in found:
+            there = known[_spot(capture)]
+            own = _counted(reads)
+            old = [_counted(pl.read_parquet(self._captures.file(str(c.id)))) for c in there]
+            if not own <= sum(old, Counter()):
+                new.append((capture, reads))
+                outgrown += [c for c, counts in zip(there, old, strict=True) if counts <= own]
+        return new, outgrown
 
     def _delete(self, edit: Edit, ids: Sequence[int]) -> None:
         now = time.time()
@@ -170,29 +181,9 @@ def _spot(capture: Capture) -> Hashable:
     return (*xy, capture.level, capture.zone or None)
 
 
-def _by_spot(captures: Sequence[Capture]) -> dict[Hashable, list[Capture]]:
-    there = defaultdict(list)
-    for capture in captures:
-        there[_spot(capture)].append(capture)
-    return there
-
-
-def _repeats(new: Capture, there: Sequence[Capture]) -> bool:
-    """Whether a capture has the reads of one at its place, or of all of them, as an export joins them."""
-
-    def totals(captures: Sequence[Capture]) -> dict[str, tuple[int, float]]:
-        found: dict[str, tuple[int, float]] = {}
-        for count in (count for capture in captures for count in capture.anchors):
-            reads, sum_dbm = found.get(count["anchor"], (0, 0.0))
-            found[count["anchor"]] = reads + count["reads"], sum_dbm + count["reads"] * count["rssi"]
-        return found
-
-    own = totals([new])
-    return any(
-        own.keys() == old.keys()
-        and all(n == old[name][0] and abs(dbm - old[name][1]) < 0.11 * n for name, (n, dbm) in own.items())
-        for old in map(totals, [there, *([capture] for capture in there)])
-    )
+def _counted(reads: pl.DataFrame) -> Counter[int]:
+    """Count equal reads, as far as a CSV file keeps them apart."""
+    return Counter(reads.select("anchor", pl.col("rssi").round(2), pl.col("time").round(2)).hash_rows())
 
 
 def _by_kind(path: Path) -> Sequence[Path | pl.DataFrame]:
@@ -213,7 +204,7 @@ def _by_kind(path: Path) -> Sequence[Path | pl.DataFrame]:
 
 def _by_place(
     path: Path, part: Path | pl.DataFrame, options: ReadOptions, note: Callable[[str], None]
-) -> list[tuple[Capture, pl.DataFrame]]:
+) -> list[Filled]:
     with noting(note):
         reads = read(part, options, placed=True)
     assert reads.places is not None

@@ -60,8 +60,9 @@ async function importSurvey(file) {
   importNotes = notes;
   await reload("captures");
   const added = state.captures.slice(-captures);
+  const staying = new Set(state.captures.map(({ id }) => id));
   edited(`Imported ${count(captures, "place")}.`, async () => {
-    for (const capture of replace ? before : []) await restore(capture);
+    for (const capture of before.filter(({ id }) => !staying.has(id))) await restore(capture);
     for (const capture of added) await discard(capture);
   });
 }
