@@ -45,16 +45,36 @@ def test_a_wall_that_stops_every_signal_is_no_outage():
     assert (radiofix.fit(rooms, method="knn").survey.evidence.heard == 3).all()
 
 
+def test_a_fade_at_the_first_place_of_a_slow_survey_stays_as_measured():
+    reads = reads_at(GRID, time=MONDAY + 1800 * np.arange(len(GRID)))
+    model = radiofix.fit(reads.filter((pl.col("anchor") != "n") | (pl.col("sample") != "p0")), method="knn")
+    assert np.isnan(levels_of(model, "n")).sum() == 1
+
+
 def test_silence_within_one_visit_stays_as_measured():
     reads = reads_at(GRID, time=MONDAY + 60 * np.arange(len(GRID)))
     model = radiofix.fit(reads.filter((pl.col("anchor") != "n") | (pl.col("x") < 5)), method="knn")
     assert np.isnan(levels_of(model, "n")).sum() == len(EAST)
 
 
-def test_a_new_anchor_does_not_pull_fixes_into_the_zone_surveyed_with_it():
+@pytest.mark.parametrize("known", [GRID, EAST], ids=["surveyed again", "new"])
+def test_a_new_anchor_does_not_pull_fixes_into_the_zone_surveyed_with_it(known):
     def zoned(xy, **more):
-        return reads_at(xy, zone=np.where(xy[:, 0] < 5, "West", "East"), **more).drop("x", "y")
+        zone = np.array(["West", "Middle", "East"])[np.digitize(xy[:, 0], (5, 8.3))]
+        return reads_at(xy, zone=zone, **more).drop("x", "y")
 
-    old = radiofix.fit(zoned(GRID, anchors=WITHOUT_N))
+    old = radiofix.fit(zoned(known, anchors=WITHOUT_N))
     model = radiofix.fit(zoned(WEST, name="w"), update=old)
-    assert radiofix.evaluate(model, zoned(BETWEEN, seed=9)).scores.zone_hit_rate > 0.85
+    assert radiofix.evaluate(model, zoned(BETWEEN, seed=9)).scores.zone_hit_rate > 0.8
+
+
+def test_networks_that_only_part_of_a_large_site_was_surveyed_with_are_left_out(caplog):
+    def scans(xy, anchors, **more):
+        return reads_at(xy, anchors=anchors, reads=1, **more).filter(pl.col("rssi") > -63)
+
+    many = {f"ap{k}": at for k, at in enumerate(np.random.default_rng(0).uniform(0, (12, 8), (40, 2)))}
+    old = radiofix.fit(scans(GRID, many), method="knn")
+    later = many | {"guest": (3, 4)}
+    assert radiofix.fit(scans(WEST, later), update=old).anchors == old.anchors
+    assert "Left out guest: new since" in caplog.text
+    assert radiofix.fit(scans(GRID, later), update=old).anchors[-1] == "guest"

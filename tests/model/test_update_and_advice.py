@@ -89,8 +89,22 @@ def test_an_update_in_another_unit_is_refused_until_the_unit_is_given(model, uni
 
 def test_an_update_in_metres_of_a_survey_in_feet_is_refused():
     in_feet = radiofix.fit(reads_at(GRID).with_columns(pl.col("x", "y") / 0.3048), unit="ft")
-    with pytest.raises(InputError, match="taken as ft, but by its reads they are in m"):
+    with pytest.raises(InputError, match="taken as ft, but seem to be in m"):
         radiofix.fit(reads_at(BETWEEN[:8], seed=3), update=in_feet)
+
+
+def test_a_new_wing_in_another_unit_is_refused_and_its_unit_holds_for_it_alone(tested):
+    west = radiofix.fit(reads_at(GRID[GRID[:, 0] < 5]))
+    east = reads_at(GRID[GRID[:, 0] > 5]).with_columns(pl.col("x", "y") / 0.3048)
+    with pytest.raises(InputError, match="--unit ft or --unit m"):
+        radiofix.fit(east, update=west)
+    assert radiofix.evaluate(radiofix.fit(east, update=west, unit="ft"), tested).scores.mean_m < 1
+
+
+def test_an_update_under_another_zones_name_does_not_replace_that_zone():
+    old = radiofix.fit(reads_at(GRID, zone=np.where(GRID[:, 0] < 5, "West", "East")).drop("x", "y"))
+    with pytest.raises(InputError, match="in East are like those of West"):
+        radiofix.fit(reads_at(GRID[GRID[:, 0] < 4], seed=3, zone="East").drop("x", "y"), update=old)
 
 
 def test_an_update_on_the_wrong_floor_does_not_replace_that_floor(caplog):

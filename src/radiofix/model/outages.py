@@ -53,13 +53,19 @@ def find_outages(survey: Survey, visit: Ints) -> list[Outage]:
     np.minimum.at(first, evidence.anchor, visit[evidence.sample])
     np.maximum.at(last, evidence.anchor, visit[evidence.sample])
     points, outages = _points(survey.places), []
+    least = _LEAST_PLACES if survey.places.has_xy else 1
     for start, end in np.unique(np.column_stack([first, last]), axis=0):
         during = (visit < start) | (visit > end)
         if during.all() or not during.any():
             continue
         silent, served = _next_door(points, during)
-        if len(np.unique(survey.places.place[silent])) < (_LEAST_PLACES if survey.places.has_xy else 1):
-            continue
+        if len(np.unique(survey.places.place[silent])) < least:
+            # Where every anchor is heard everywhere, any other zone or floor is as good as next door.
+            silent, served = np.flatnonzero(during), np.flatnonzero(~during)
+            served = served[np.arange(len(silent)) * len(served) // len(silent)]
+            n_places = len(np.unique(survey.places.place[during]))
+            if start == 0 or n_places <= least or not all_in_range(evidence.take(during)):
+                continue
         here, there = evidence.take(silent), evidence.take(served)
         regular = np.bincount(there.anchor, minlength=len(first)) >= _REGULARLY * len(there)
         anchors = np.flatnonzero(regular & (first == start) & (last == end))
@@ -75,7 +81,7 @@ def with_outages_filled(survey: Survey, outages: Sequence[Outage]) -> Survey:
         return survey
     evidence = survey.evidence
     absent, filled = np.zeros((2, len(evidence.anchors)), bool)
-    for outage in outages:
+    for outage in (outage for outage in outages if outage.during.any()):
         rows, more = np.flatnonzero(outage.during), _estimated(survey, outage)
         more = more.keep(~np.isin(more.links, evidence.take(rows).links))
         evidence = evidence.with_entries(more, rows)
@@ -85,11 +91,23 @@ def with_outages_filled(survey: Survey, outages: Sequence[Outage]) -> Survey:
     scant = absent & survey.places.has_xy & (measured < np.maximum(_LEAST_SHARE * in_range, _LEAST_PLACES))
     for marked, message in (
         (filled & ~scant, "Part of the survey was made without %s, so those levels are estimated."),
-        (scant, "Left out %s: in service at too few places. Survey at least a fifth of its range."),
+        (
+            scant,
+            "Left out %s: in service at too few places. One fit or update needs a fifth of those in range.",
+        ),
     ):
         if marked.any():
             _log.warning(message, listed([evidence.anchors[anchor] for anchor in np.flatnonzero(marked)]))
-    return replace(survey, evidence=_only(evidence, np.flatnonzero(~scant)) if scant.any() else evidence)
+    return replace(survey, evidence=without_anchors(evidence, scant))
+
+
+def without_anchors(evidence: Evidence, marked: Bools) -> Evidence:
+    return _only(evidence, np.flatnonzero(~marked))
+
+
+def all_in_range(evidence: Evidence) -> bool:
+    """Whether the site is so small that nearly every anchor hears every sample."""
+    return bool(evidence.heard.mean() >= _REGULARLY * len(np.unique(evidence.anchor)))
 
 
 def _places_heard(evidence: Evidence, places: Places) -> Ints:
@@ -117,14 +135,16 @@ def _next_door(points: Floats, during: Bools) -> tuple[Ints, Ints]:
 def _estimated(survey: Survey, outage: Outage) -> Evidence:
     """Return what the anchors would have heard of the samples made without them."""
     evidence, at = survey.evidence, survey.places.take(outage.during)
+    typical_dbm = float(np.median(evidence.rssi_dbm))
     if at.has_xy:
         served = replace(survey, evidence=_only(evidence, outage.anchors)).take(~outage.during)
         level_dbm = gp_fingerprints(served, at.distinct())
         weakest_dbm = np.quantile(evidence.rssi_dbm, 0.005)
-        all_in_range = evidence.heard[~outage.during].mean() >= _REGULARLY * len(evidence.anchors)
-        level_dbm[level_dbm < weakest_dbm] = weakest_dbm if all_in_range else np.nan
+        if all_in_range(evidence.take(outage.during)):
+            level_dbm = np.nan_to_num(level_dbm, nan=typical_dbm).clip(min=weakest_dbm)
+        level_dbm[level_dbm < weakest_dbm] = np.nan
     else:
-        level_dbm = np.full((len(at.distinct()), len(outage.anchors)), np.median(evidence.rssi_dbm))
+        level_dbm = np.full((len(at.distinct()), len(outage.anchors)), typical_dbm)
     found = Evidence.from_dense(level_dbm).onto(evidence.anchors, outage.anchors).take(at.place)
     return replace(
         found,

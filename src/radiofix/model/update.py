@@ -11,7 +11,7 @@ from radiofix.core.errors import InputError
 from radiofix.core.evidence import Evidence
 from radiofix.core.places import Places
 from radiofix.core.survey import AnchorPositions, Survey
-from radiofix.model.outages import find_outages, with_outages_filled
+from radiofix.model.outages import all_in_range, find_outages, with_outages_filled, without_anchors
 from radiofix.model.summary import counted
 from radiofix.radiomap.area import spacing_m
 from radiofix.reads.anchors import match_anchors
@@ -21,6 +21,7 @@ from radiofix.reads.times import DATED_S, date_text
 _log = logging.getLogger(__name__)
 _SAME_PLACE = 0.25  # in spacings: nobody stands on exactly the same spot twice
 _DAY_S = 86400.0
+_ENOUGH_ANCHORS, _NEAR_DB = 8, 20.0  # a sample needs no more, if three are this near its strongest
 _STRONG_DB = 10.0  # over the weakest levels heard
 
 
@@ -36,7 +37,10 @@ def updated(old: Survey, new: Survey) -> Survey:
         )
     index = match_anchors(new.evidence.anchors, old.evidence.anchors)
     if (index < 0).all():
-        raise InputError("the survey shares no anchor with the model. Fit it on its own, without --update.")
+        raise InputError(
+            "the survey shares no anchor with the model. Record the model's anchors too, "
+            "or fit afresh from all the survey's files."
+        )
     repeated = np.ones(len(index), bool)
     repeated[np.unique(index, return_index=True)[1]] = False
     added = np.flatnonzero((index < 0) | repeated)
@@ -65,10 +69,13 @@ def updated(old: Survey, new: Survey) -> Survey:
             *map(date_text, both.time_s[[other[last], last]]),
         )
     _log.info("Added %s in place of %d older.", counted(len(new) - stale, "sample"), replaced)
-    heirs = np.flatnonzero((other >= 0) & ~outdated & (np.arange(len(both)) >= len(old)))
+    is_new = np.arange(len(both)) >= len(old)
+    heirs = np.flatnonzero((other >= 0) & ~outdated & is_new)
     both = _with_zones(both, len(old), reach_m / _SAME_PLACE)
-    outages = find_outages(both, (np.arange(len(both)) >= len(old)).astype(np.int64))
+    both = _without_latecomers(both, is_new, outdated, other >= 0)
+    outages = find_outages(both, is_new.astype(np.int64))
     both = _with_unlogged(both, heirs, other[heirs]) if len(heirs) else both
+    outages = [replace(outage, during=outage.during & ~outdated) for outage in outages]
     return with_outages_filled(both, outages).take(~outdated)
 
 
@@ -107,6 +114,34 @@ def _outdated(both: Survey, n_old: int, other: Ints) -> Bools:
     own_s, other_s = last_s[visit], last_s[visit[other]]
     # Within a day, or with a date missing, the update counts as the newer.
     return np.asarray((other >= 0) & np.where(is_new, other_s - own_s > _DAY_S, ~(own_s - other_s > _DAY_S)))
+
+
+def _without_latecomers(both: Survey, is_new: Bools, outdated: Bools, revisited: Bools) -> Survey:
+    """Leave out the anchors that only the update heard, where its samples have enough of the others.
+
+    Wi-Fi networks come and go, and reach too unevenly to be estimated at the places not surveyed again.
+    """
+    old, new = both.evidence.take(~is_new), both.evidence.take(is_new)
+    staying = both.take(~is_new & ~outdated)
+    all_but_replaced = 5 * len(staying.places.distinct()) < len(both.places.take(is_new).distinct())
+    if all_but_replaced or not len(new) or all_in_range(old):
+        return both
+    known = np.isin(new.anchor, staying.evidence.anchor)
+    near = new.rssi_dbm > np.maximum.reduceat(new.rssi_dbm, new.start[:-1])[new.sample] - _NEAR_DB
+    served = np.bincount(new.sample, known) >= _ENOUGH_ANCHORS
+    served &= revisited[is_new] | (np.bincount(new.sample, known & near) >= 3)
+    before, now, spare = (
+        np.bincount(anchor, minlength=len(new.anchors))
+        for anchor in (old.anchor, new.anchor, new.anchor[served[new.sample]])
+    )
+    late = (before == 0) & (2 * spare > now)
+    if not late.any():
+        return both
+    _log.warning(
+        "Left out %s: new since the rest of the survey. To use them, survey all places again in one update.",
+        listed([new.anchors[anchor] for anchor in np.flatnonzero(late)]),
+    )
+    return replace(both, evidence=without_anchors(both.evidence, late))
 
 
 def _with_zones(both: Survey, n_old: int, reach_m: float) -> Survey:

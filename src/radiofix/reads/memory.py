@@ -33,9 +33,11 @@ def describe(table: Table, layout: Layout, options: ReadOptions) -> dict[str, An
 
 
 def joined(newer: Memory, older: Memory) -> dict[str, Any]:
-    """Remember both surveys' layouts. The first that fits a file is used."""
-    kept = [entry for entry in older.get("layouts", ()) if entry not in newer["layouts"]]
-    return {**newer, "layouts": [*newer["layouts"], *kept][:MOST_LAYOUTS]}
+    """Remember both surveys' layouts. The first that fits a file is used, but a layout keeps its unit."""
+    old = list(older.get("layouts", ()))
+    units = {(entry["x"], *entry["columns"]): entry["unit"] for entry in reversed(old)}
+    new = [e | {"unit": units.get((e["x"], *e["columns"]), e["unit"])} for e in newer["layouts"]]
+    return {**newer, "layouts": [*new, *(entry for entry in old if entry not in new)][:MOST_LAYOUTS]}
 
 
 def sheets(memory: Memory) -> list[str]:
@@ -86,7 +88,7 @@ def recalled(table: Table, given: ReadOptions, used: ReadOptions) -> str:
     said += [f"--tag {tag}" for tag in used.tag if tag not in given.tag]
     said += [f"--column {role}={name}" for role, name in used.column.items() if role not in given.column]
     for option in ("unit", "not_heard", "rssi_scale"):
-        if (value := getattr(used, option)) != getattr(given, option):
+        if (value := getattr(used, option)) not in (getattr(given, option), "m", "dbm"):
             said.append(f"--{option.replace('_', '-')} {value:{'g' if isinstance(value, float) else ''}}")
     return " ".join(said)
 
