@@ -124,6 +124,11 @@ def test_bare_numbers_that_do_not_step_like_seconds_need_a_unit(write, times, do
     assert len(load(write(f"time_s,anchor,rssi|{rows}"), placed=False, window=1).names) == len(times)
 
 
+def test_bare_times_are_read_where_one_column_has_two_roles(write):
+    log = write("time,id,rssi|52000,a,-50|")
+    assert load(log, placed=False, window=1, column={"tag": "id", "anchor": "id"}).anchors == ("a",)
+
+
 @pytest.mark.filterwarnings("error")
 def test_the_logarithm_of_no_power_is_not_heard(write):
     log = write("a,b|-inf,-50|-inf,-60|-70,-inf|")

@@ -102,7 +102,7 @@ class Log:
             and str(rows.frame[column][0]).replace(".", "").isdigit()
         ):
             roles = self.layout.roles
-            links = rows.frame.select(roles[role] for role in ("tag", "reader", "anchor") if role in roles)
+            links = pl.DataFrame({r: rows.frame[roles[r]] for r in ("tag", "reader", "anchor") if r in roles})
             if doubt := unlike_seconds(time_s, links):
                 raise InputError(
                     f"{self.table.name}: the numbers in column {column} {doubt} "
