@@ -45,6 +45,11 @@ class Evidence:
         """(n_entries,): one ascending number for each pair of sample and anchor."""
         return self.sample * len(self.anchors) + self.anchor
 
+    @property
+    def weakest_dbm(self) -> float:
+        """The lowest level that is heard, but for a few outliers."""
+        return float(np.quantile(self.rssi_dbm, 0.005))
+
     @classmethod
     def from_dense(cls, rssi_dbm: Floats, anchors: Sequence[str] | None = None) -> Self:
         """Take (n_samples, n_anchors) levels, NaN where unheard, as one read each."""
@@ -92,6 +97,16 @@ class Evidence:
         known = replace(self, anchors=tuple(anchors), anchor=index.astype(np.int32)[self.anchor])
         known = known.keep(known.anchor >= 0)
         return known._with(known.start, np.argsort(known.links, kind="stable"))
+
+    def only(self, anchors: Ints) -> Self:
+        """Return every sample, with only these anchors, in this order."""
+        index = np.full(len(self.anchors), -1)
+        index[anchors] = np.arange(len(anchors))
+        return self.onto([self.anchors[anchor] for anchor in anchors], index)
+
+    def without(self, marked: Bools) -> Self:
+        """Return every sample, without the marked anchors."""
+        return self.only(np.flatnonzero(~marked))
 
     def with_entries(self, more: Self, rows: Ints) -> Self:
         """Add each sample of `more` to the sample in `rows`, which has none of its anchors."""

@@ -68,8 +68,7 @@ class Engine:
         self.model = model
         self._follower = model and Follower(model, self._ticks.tick_s)
         self._listener.set_model(model)
-        self._health.set_model(model)
-        self._health.baselines_dbm = baselines or {}
+        self._health.set_model(model, baselines)
         self.set_zones(self._zones if zones is None else zones)
 
     def set_zones(self, zones: Sequence[Zone]) -> None:

@@ -52,9 +52,9 @@ class Health:
         self._turn = 0
         self.set_model(model)
 
-    def set_model(self, model: Model | None) -> None:
+    def set_model(self, model: Model | None, baselines: BaselinesDbm | None = None) -> None:
         self._model = model
-        self.baselines_dbm: BaselinesDbm = {}
+        self.baselines_dbm = baselines or {}
         self._state["references"] = self._state["missed"] = 0
         if model:
             self._sure_dbm = float(np.quantile(model.survey.evidence.rssi_dbm, _SURE_QUANTILE))

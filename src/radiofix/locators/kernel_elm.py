@@ -119,7 +119,7 @@ def fit_kernel_elm(survey: Survey, cells: Cells, settings: KernelELMSettings) ->
     )
     features = Features(_SHAPE_FLOOR_DBM, None)
     if evidence.heard.mean() < _SHAPE_ANCHORS:
-        floor_dbm = float(np.quantile(evidence.rssi_dbm, 0.005)) - 3
+        floor_dbm = evidence.weakest_dbm - 3
         rise = np.maximum(evidence.rssi_dbm - floor_dbm, 0).astype(np.float64)
         spread = (
             rise @ rise / len(evidence) - np.square(np.bincount(evidence.anchor, rise) / len(evidence)).sum()

@@ -18,7 +18,7 @@ from radiofix.model.blend import Blend
 from radiofix.model.file import opened
 from radiofix.model.methods import fitter
 from radiofix.model.model import Model, Validation
-from radiofix.model.outages import find_outages, visits, with_outages_filled, without_anchors
+from radiofix.model.outages import find_outages, visits, with_outages_filled
 from radiofix.model.recipe import Recipe
 from radiofix.model.slips import check_labels
 from radiofix.model.strays import without_strays
@@ -95,7 +95,7 @@ def choose_filter(reads: Reads) -> str:
     for outage in find_outages(power, visits(power)):
         absent[outage.anchors] = True
     if absent.any() and not absent.all():
-        surveys = [replace(each, evidence=without_anchors(each.evidence, absent)) for each in surveys]
+        surveys = [replace(each, evidence=each.evidence.without(absent)) for each in surveys]
     shares = share_jobs(unexplained_share, surveys, most_threads=2)
     shares[0] *= _CLEARLY_BETTER
     return ["power", *others][int(np.argmin(shares))]

@@ -61,11 +61,11 @@ def find_outages(survey: Survey, visit: Ints) -> list[Outage]:
         silent, served = _next_door(points, during)
         if len(np.unique(survey.places.place[silent])) < least:
             # Where every anchor is heard everywhere, any other zone or floor is as good as next door.
-            silent, served = np.flatnonzero(during), np.flatnonzero(~during)
-            served = served[np.arange(len(silent)) * len(served) // len(silent)]
             n_places = len(np.unique(survey.places.place[during]))
             if start == 0 or n_places <= least or not all_in_range(evidence.take(during)):
                 continue
+            silent, served = np.flatnonzero(during), np.flatnonzero(~during)
+            served = served[np.arange(len(silent)) * len(served) // len(silent)]
         here, there = evidence.take(silent), evidence.take(served)
         regular = np.bincount(there.anchor, minlength=len(first)) >= _REGULARLY * len(there)
         anchors = np.flatnonzero(regular & (first == start) & (last == end))
@@ -98,11 +98,7 @@ def with_outages_filled(survey: Survey, outages: Sequence[Outage]) -> Survey:
     ):
         if marked.any():
             _log.warning(message, listed([evidence.anchors[anchor] for anchor in np.flatnonzero(marked)]))
-    return replace(survey, evidence=without_anchors(evidence, scant))
-
-
-def without_anchors(evidence: Evidence, marked: Bools) -> Evidence:
-    return _only(evidence, np.flatnonzero(~marked))
+    return replace(survey, evidence=evidence.without(scant))
 
 
 def all_in_range(evidence: Evidence) -> bool:
@@ -137,9 +133,9 @@ def _estimated(survey: Survey, outage: Outage) -> Evidence:
     evidence, at = survey.evidence, survey.places.take(outage.during)
     typical_dbm = float(np.median(evidence.rssi_dbm))
     if at.has_xy:
-        served = replace(survey, evidence=_only(evidence, outage.anchors)).take(~outage.during)
+        served = replace(survey, evidence=evidence.only(outage.anchors)).take(~outage.during)
         level_dbm = gp_fingerprints(served, at.distinct())
-        weakest_dbm = np.quantile(evidence.rssi_dbm, 0.005)
+        weakest_dbm = evidence.weakest_dbm
         if all_in_range(evidence.take(outage.during)):
             level_dbm = np.nan_to_num(level_dbm, nan=typical_dbm).clip(min=weakest_dbm)
         level_dbm[level_dbm < weakest_dbm] = np.nan
@@ -151,9 +147,3 @@ def _estimated(survey: Survey, outage: Outage) -> Evidence:
         count=np.full_like(found.count, np.median(evidence.count)),
         spread_db=np.full_like(found.spread_db, np.median(evidence.spread_db)),
     )
-
-
-def _only(evidence: Evidence, anchors: Ints) -> Evidence:
-    index = np.full(len(evidence.anchors), -1)
-    index[anchors] = np.arange(len(anchors))
-    return evidence.onto([evidence.anchors[anchor] for anchor in anchors], index)

@@ -1,6 +1,7 @@
 """Labels of an update that the model's own fixes of its reads contradict."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import permutations
 
@@ -16,7 +17,7 @@ from radiofix.core.survey import Survey
 from radiofix.locators.levels import spread_rows
 from radiofix.model.model import Model
 from radiofix.radiomap.area import spacing_m
-from radiofix.reads.anchors import match_anchors
+from radiofix.reads.anchors import match_once
 from radiofix.reads.names import LENGTH_UNITS
 from radiofix.reads.options import UNITS
 
@@ -37,9 +38,7 @@ def check_labels(model: Model, update: Survey, *, unit_given: bool) -> None:
     if len(rows) < _LEAST_PLACES or has_xy != model.cells.places.has_xy:
         return
     update = update.take(rows[spread_rows(len(rows), _COMPARED)])
-    index = match_anchors(update.evidence.anchors, model.anchors)
-    index[np.setdiff1d(np.arange(len(index)), np.unique(index, return_index=True)[1])] = -1
-    evidence = update.evidence.onto(model.anchors, index)
+    evidence = update.evidence.onto(model.anchors, match_once(update.evidence.anchors, model.anchors))
     fixes, familiar = model.fixes(evidence), len(evidence.anchor) >= _MOST * len(update.evidence.anchor)
     stated = update.places.spelled_like(model.cells.places)
     if not has_xy:
@@ -58,6 +57,7 @@ def _borne_out(fixes: Fixes, places: Places) -> Bools:
 
 def _check_unit(known: Places, fixes: Fixes, stated: Places, whole: Places) -> None:
     """`stated` are the places of the fixes, and `whole` all of the update's."""
+    continues = _continuing(known, whole.distinct())
     for taken, meant in permutations(UNITS, 2):
         scale = LENGTH_UNITS[meant] / LENGTH_UNITS[taken]
         places = replace(stated, xy_m=stated.xy_m * scale)
@@ -65,19 +65,25 @@ def _check_unit(known: Places, fixes: Fixes, stated: Places, whole: Places) -> N
         spread_m = np.hypot(*(places.xy_m - places.xy_m.mean(axis=0)).T).mean()
         follows = _borne_out(fixes, places).mean() >= _MOST
         follows = follows and np.nanmedian(distances(fixes.places, places)) < spread_m
-        if follows or _continues(known, whole.distinct(), scale):
+        if follows or continues(scale):
             raise InputError(
                 f"its x and y were taken as {taken}, but seem to be in {meant}. "
                 f"Say which with --unit {meant} or --unit {taken}."
             )
 
 
-def _continues(known: Places, new: Places, scale: float) -> bool:
-    """Whether new places, only when scaled, adjoin the known ones and have their spacing."""
-    step_m, tree = spacing_m(known), KDTree(np.unique(known.xy_m, axis=0))
-    as_given, scaled = (tree.query(new.xy_m * by)[0].min() <= _ADJOINING * step_m for by in (1, scale))
-    alike = abs(np.log(scale * spacing_m(new) / step_m)) < np.log(_SAME_SPACING)
-    return bool(len(new) >= _SHOW_SPACING and alike and scaled and (scale > 1 or not as_given))
+def _continuing(known: Places, new: Places) -> Callable[[float], bool]:
+    """Return a test of a scale: whether only with it the new places adjoin the known, at their spacing."""
+    step_m, own_step_m, tree = spacing_m(known), spacing_m(new), KDTree(np.unique(known.xy_m, axis=0))
+
+    def adjoins(scale: float) -> bool:
+        return bool(tree.query(new.xy_m * scale)[0].min() <= _ADJOINING * step_m)
+
+    def continues(scale: float) -> bool:
+        alike = abs(np.log(scale * own_step_m / step_m)) < np.log(_SAME_SPACING)
+        return bool(len(new) >= _SHOW_SPACING and alike and adjoins(scale) and (scale > 1 or not adjoins(1)))
+
+    return continues
 
 
 def _check_zones(model: Model, fixes: Fixes, stated: Places) -> None:

@@ -11,10 +11,10 @@ from radiofix.core.errors import InputError
 from radiofix.core.evidence import Evidence
 from radiofix.core.places import Places
 from radiofix.core.survey import AnchorPositions, Survey
-from radiofix.model.outages import all_in_range, find_outages, with_outages_filled, without_anchors
+from radiofix.model.outages import all_in_range, find_outages, with_outages_filled
 from radiofix.model.summary import counted
 from radiofix.radiomap.area import spacing_m
-from radiofix.reads.anchors import match_anchors
+from radiofix.reads.anchors import match_anchors, match_once
 from radiofix.reads.ids import listed
 from radiofix.reads.times import DATED_S, date_text
 
@@ -35,15 +35,13 @@ def updated(old: Survey, new: Survey) -> Survey:
         raise InputError(
             "only one of the model and this survey names buildings. Give both or neither a building."
         )
-    index = match_anchors(new.evidence.anchors, old.evidence.anchors)
+    index = match_once(new.evidence.anchors, old.evidence.anchors)
     if (index < 0).all():
         raise InputError(
             "the survey shares no anchor with the model. Record the model's anchors too, "
             "or fit afresh from all the survey's files."
         )
-    repeated = np.ones(len(index), bool)
-    repeated[np.unique(index, return_index=True)[1]] = False
-    added = np.flatnonzero((index < 0) | repeated)
+    added = np.flatnonzero(index < 0)
     anchors = old.evidence.anchors + tuple(new.evidence.anchors[k] for k in added)
     index[added] = len(old.evidence.anchors) + np.arange(len(added))
     parts = [
@@ -58,7 +56,8 @@ def updated(old: Survey, new: Survey) -> Survey:
     )
     reach_m = _SAME_PLACE * spacing_m(old.places) if old.places.has_xy else 0.5
     other = _counterparts(both.places, len(old), reach_m)
-    outdated = _outdated(both, len(old), other)
+    is_new = np.arange(len(both)) >= len(old)
+    outdated = _outdated(both, is_new, other)
     replaced, stale = (int(part.sum()) for part in np.split(outdated, [len(old)]))
     if stale:
         last = np.flatnonzero(outdated)[-1]
@@ -69,7 +68,6 @@ def updated(old: Survey, new: Survey) -> Survey:
             *map(date_text, both.time_s[[other[last], last]]),
         )
     _log.info("Added %s in place of %d older.", counted(len(new) - stale, "sample"), replaced)
-    is_new = np.arange(len(both)) >= len(old)
     heirs = np.flatnonzero((other >= 0) & ~outdated & is_new)
     both = _with_zones(both, len(old), reach_m / _SAME_PLACE)
     both = _without_latecomers(both, is_new, outdated, other >= 0)
@@ -105,9 +103,8 @@ def _counterparts(places: Places, n_old: int, reach_m: float) -> Ints:
     return np.concatenate(found)
 
 
-def _outdated(both: Survey, n_old: int, other: Ints) -> Bools:
+def _outdated(both: Survey, is_new: Bools, other: Ints) -> Bools:
     # A visit to a place is kept or dropped whole, by the time of its last sample.
-    is_new = np.arange(len(both)) >= n_old
     visit = 2 * both.places.place + is_new
     last_s = np.full(visit.max() + 1, np.nan)
     np.fmax.at(last_s, visit, np.where(both.time_s > DATED_S, both.time_s, np.nan))
@@ -141,7 +138,7 @@ def _without_latecomers(both: Survey, is_new: Bools, outdated: Bools, revisited:
         "Left out %s: new since the rest of the survey. To use them, survey all places again in one update.",
         listed([new.anchors[anchor] for anchor in np.flatnonzero(late)]),
     )
-    return replace(both, evidence=without_anchors(both.evidence, late))
+    return replace(both, evidence=both.evidence.without(late))
 
 
 def _with_zones(both: Survey, n_old: int, reach_m: float) -> Survey:
@@ -164,7 +161,7 @@ def _with_unlogged(both: Survey, heirs: Ints, replaced: Ints) -> Survey:
         place[before.sample] * n_anchors + before.anchor, place[now.sample] * n_anchors + now.anchor
     )
     mostly = 2 * np.bincount(before.anchor, silent) > np.bincount(before.anchor)
-    strong = before.rssi_dbm > np.quantile(evidence.rssi_dbm, 0.005) + _STRONG_DB
+    strong = before.rssi_dbm > evidence.weakest_dbm + _STRONG_DB
     failed = mostly | (np.bincount(before.anchor, silent & strong) > 0)
     unlogged = before.keep(silent & failed[before.anchor])
     if not len(unlogged.anchor):

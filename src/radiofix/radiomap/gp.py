@@ -97,7 +97,7 @@ class _Mapper:
 
     def levels(self) -> tuple[float, _Field]:
         """Return the level that stands for silence, and the map of the rise over it."""
-        floor_dbm = float(np.quantile(self.evidence.rssi_dbm, 0.005)) - 3
+        floor_dbm = self.evidence.weakest_dbm - 3
         return floor_dbm, self.field(self.evidence.rssi_dbm - floor_dbm, LOG_DISTANCE)
 
     def field(self, values: Floats, law: Law) -> _Field:

@@ -46,6 +46,13 @@ def match_anchors(heard: Sequence[str], known: Sequence[str]) -> Ints:
     return np.array([exact[name] if name in exact else match(name) for name in heard], np.int64)
 
 
+def match_once(heard: Sequence[str], known: Sequence[str]) -> Ints:
+    """As `match_anchors`, but of several names that match one anchor, all after the first get -1."""
+    index = match_anchors(heard, known)
+    index[np.setdiff1d(np.arange(len(index)), np.unique(index, return_index=True)[1])] = -1
+    return index
+
+
 def same_anchors(spelled: Sequence[str], sample: Ints, anchor: Ints) -> Ints:
     """Return each anchor's code, or that of its first spelling, as `A` is of `a` and of `RSSI A`.
 

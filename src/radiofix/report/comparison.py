@@ -154,9 +154,6 @@ def _add_floor_figures(page: Page, comparison: Comparison) -> None:
     cells = cells_for(survey)
 
     def levels_dbm(some: Ints) -> Floats:
-        index = np.full(len(survey.evidence.anchors), -1)
-        index[some] = np.arange(len(some))
-        evidence = survey.evidence.onto([survey.evidence.anchors[anchor] for anchor in some], index)
-        return gp_fingerprints(replace(survey, evidence=evidence), cells.places)
+        return gp_fingerprints(replace(survey, evidence=survey.evidence.only(some)), cells.places)
 
     add_radio_maps(page, plan, survey, cells, levels_dbm)

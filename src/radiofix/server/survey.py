@@ -148,7 +148,9 @@ class SiteSurvey:
             known[_spot(capture)].append(capture)
         new, outgrown = [], []
         for capture, reads in found:
-            there = known[_spot(capture)]
+            if not (there := known[_spot(capture)]):
+                new.append((capture, reads))
+                continue
             own = _counted(reads)
             old = [_counted(pl.read_parquet(self._captures.file(str(c.id)))) for c in there]
             if not own <= sum(old, Counter()):
